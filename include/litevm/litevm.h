@@ -1,0 +1,15 @@
+// litevm's C++ API. An app includes this header and links litevm::litevm.
+//
+//   litevm::Module model = litevm::load("model.ptl");
+//   litevm::Tensor image = litevm::Tensor::from_memory(pixels, {1, 3, 224, 224});
+//   litevm::Tensor scores = model.forward({image}).as_tensor();
+#pragma once
+
+#include <litevm/error.h>
+#include <litevm/inspect.h>
+#include <litevm/module.h>
+#include <litevm/program.h>
+#include <litevm/system.h>
+#include <litevm/tensor.h>
+#include <litevm/type.h>
+#include <litevm/value.h>

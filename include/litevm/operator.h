@@ -1,0 +1,223 @@
+// Turns an ordinary typed C++ function into an operator that the interpreter can call.
+//
+// The function's parameters follow the schema's arguments, after an optional `Context&`:
+//
+//   Tensor, int, float, bool, str    const Tensor&, int64_t, double, bool, const std::string&
+//   T?, T[]                          std::optional<T>, std::vector<T>
+//   any type                         const Value&
+//   a list or dict to change         List&, Dict&
+//   ... (the rest)                   Arguments
+//
+// It returns void, one such type, or a std::tuple of them for several results.
+#pragma once
+
+#include <litevm/value.h>
+
+#include <optional>
+#include <span>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+namespace litevm {
+
+class Context;  // A call's allocator, threads and limits. Opaque to apps.
+
+// The values passed to one operator call, borrowed from the interpreter.
+class Arguments {
+ public:
+  // Bit i of `expiring` says that nothing reads argument i after this call. `updates_first` says
+  // that this is an in-place call, whose result will be stored in the first argument.
+  explicit Arguments(std::span<const Value* const> values, uint32_t expiring = 0,
+                     bool updates_first = false) noexcept
+      : values_(values), expiring_(expiring), updates_first_(updates_first) {}
+
+  size_t size() const noexcept { return values_.size(); }
+  const Value& operator[](size_t index) const noexcept { return *values_[index]; }
+  std::span<const Value* const> pointers() const noexcept { return values_; }
+  bool is_expiring(size_t index) const noexcept { return index < 32 && (expiring_ >> index & 1U); }
+  bool is_updated(size_t index) const noexcept { return index == 0 && updates_first_; }
+
+ private:
+  std::span<const Value* const> values_;
+  uint32_t expiring_;
+  bool updates_first_;
+};
+
+// `results` has room for as many values as the schema returns.
+using BoxedOperator = void (*)(Context& context, Arguments arguments, Value* results);
+
+namespace detail {
+
+// Gives a tensor the strides that PyTorch would have given it, if the optimiser chose others.
+LITEVM_API void settle_layout(Context& context, const Tensor& tensor);
+
+// Specialised for each C++ type that crosses the boundary: type(), unbox() and box().
+template <class T>
+struct Boxing;
+
+template <class T, TypeKind Kind, auto Read>
+struct DirectBoxing {
+  static Type type() { return Kind; }
+  static decltype(auto) unbox(Context&, const Value& value) { return (value.*Read)(); }
+  static Value box(T value) { return Value(std::move(value)); }
+};
+
+template <>
+struct Boxing<bool> : DirectBoxing<bool, TypeKind::Bool, &Value::as_bool> {};
+template <>
+struct Boxing<int64_t> : DirectBoxing<int64_t, TypeKind::Int, &Value::as_int> {};
+template <>
+struct Boxing<double> : DirectBoxing<double, TypeKind::Float, &Value::as_float> {};
+template <>
+struct Boxing<std::complex<double>>
+    : DirectBoxing<std::complex<double>, TypeKind::Complex, &Value::as_complex> {};
+template <>
+struct Boxing<std::string> : DirectBoxing<std::string, TypeKind::Str, &Value::as_str> {};
+
+template <>
+struct Boxing<Value> {
+  static Type type() { return TypeKind::Any; }
+  static const Value& unbox(Context&, const Value& value) { return value; }
+  static Value box(Value value) { return value; }
+};
+
+template <>
+struct Boxing<Tensor> {
+  static Type type() { return TypeKind::Tensor; }
+  static const Tensor& unbox(Context& context, const Value& value) {
+    settle_layout(context, value.as_tensor());
+    return value.as_tensor();
+  }
+  static Value box(Tensor tensor) { return Value(std::move(tensor)); }
+};
+
+template <>
+struct Boxing<List> {
+  static Type type() { return Type(TypeKind::List, {TypeKind::Any}); }
+  static List& unbox(Context&, const Value& value) { return value.as_list(); }
+  static Value box(List& list) { return Value(list); }
+};
+
+template <>
+struct Boxing<Dict> {
+  static Type type() { return Type(TypeKind::Dict, {TypeKind::Any, TypeKind::Any}); }
+  static Dict& unbox(Context&, const Value& value) { return value.as_dict(); }
+  static Value box(Dict& dict) { return Value(dict); }
+};
+
+template <class T>
+struct Boxing<std::optional<T>> {
+  static Type type() { return Type(TypeKind::Optional, {Boxing<T>::type()}); }
+  static std::optional<T> unbox(Context& context, const Value& value) {
+    if (value.is_none()) return std::nullopt;
+    return Boxing<T>::unbox(context, value);
+  }
+  static Value box(std::optional<T> value) {
+    return value ? Boxing<T>::box(std::move(*value)) : Value();
+  }
+};
+
+template <class T>
+struct Boxing<std::vector<T>> {
+  static Type type() { return Type(TypeKind::List, {Boxing<T>::type()}); }
+  static std::vector<T> unbox(Context& context, const Value& value) {
+    std::vector<T> items;
+    items.reserve(value.as_list().size());
+    for (const Value& item : value.as_list()) items.push_back(Boxing<T>::unbox(context, item));
+    return items;
+  }
+  static Value box(std::vector<T> items) {
+    std::vector<Value> boxed;
+    boxed.reserve(items.size());
+    for (auto&& item : items) boxed.push_back(Boxing<T>::box(std::move(item)));
+    return Value::list(Boxing<T>::type(), std::move(boxed));
+  }
+};
+
+template <>
+struct Boxing<Arguments> {
+  static Type type() { return TypeKind::Any; }
+  static Arguments unbox_at(Context&, Arguments arguments, size_t index) {
+    return Arguments(arguments.pointers().subspan(index));
+  }
+};
+
+template <class P>
+decltype(auto) unbox_argument(Context& context, Arguments arguments, size_t index) {
+  using B = Boxing<std::remove_cvref_t<P>>;
+  if constexpr (requires { &B::unbox_at; }) {
+    return B::unbox_at(context, arguments, index);
+  } else {
+    return B::unbox(context, arguments[index]);
+  }
+}
+
+template <class R>
+struct Results {
+  using B = Boxing<std::remove_cvref_t<R>>;
+  static std::vector<Type> types() { return {B::type()}; }
+  static void store(R&& result, Value* results) { *results = B::box(std::forward<R>(result)); }
+};
+
+template <>
+struct Results<void> {
+  static std::vector<Type> types() { return {}; }
+};
+
+template <class... R>
+struct Results<std::tuple<R...>> {
+  static std::vector<Type> types() { return {Boxing<R>::type()...}; }
+  static void store(std::tuple<R...>&& result, Value* results) {
+    std::apply([&](R&... each) { ((*results++ = Boxing<R>::box(std::move(each))), ...); }, result);
+  }
+};
+
+// What a C++ function takes and returns, for comparison with its schema.
+struct CppSignature {
+  std::vector<Type> arguments;
+  std::vector<Type> results;
+};
+
+// One instantiation serves every function of the same type.
+template <bool TakesContext, class R, class... P>
+struct Unboxer {
+  static CppSignature signature() {
+    return {{Boxing<std::remove_cvref_t<P>>::type()...}, Results<R>::types()};
+  }
+
+  template <class F>
+  static void call(F function, Context& context, Arguments arguments, Value* results) {
+    const auto invoke = [&]<size_t... I>(std::index_sequence<I...>)->R {
+      if constexpr (TakesContext) {
+        return function(context, unbox_argument<P>(context, arguments, I)...);
+      } else {
+        return function(unbox_argument<P>(context, arguments, I)...);
+      }
+    };
+    if constexpr (std::is_void_v<R>) {
+      invoke(std::index_sequence_for<P...>());
+    } else {
+      Results<R>::store(invoke(std::index_sequence_for<P...>()), results);
+    }
+  }
+};
+
+template <class R, class... P>
+Unboxer<true, R, P...> unboxer_for(R (*)(Context&, P...));
+template <class R, class... P>
+Unboxer<false, R, P...> unboxer_for(R (*)(P...));
+
+template <auto Function>
+using UnboxerFor = decltype(unboxer_for(+Function));
+
+}  // namespace detail
+
+// `Function` is a function or a lambda that captures nothing.
+template <auto Function>
+void boxed(Context& context, Arguments arguments, Value* results) {
+  detail::UnboxerFor<Function>::call(+Function, context, arguments, results);
+}
+
+}  // namespace litevm

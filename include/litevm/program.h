@@ -1,0 +1,80 @@
+// A loaded model: verified code and weights that never change, and so can be shared by threads.
+#pragma once
+
+#include <litevm/system.h>
+#include <litevm/type.h>
+#include <litevm/value.h>
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace litevm {
+
+// A model's bytes. Copies of a Source share them.
+class LITEVM_API Source {
+ public:
+  // Maps the file, so weights are read only when used. Replace a file that is in use by renaming
+  // a new one over it, never by writing into it.
+  static Source file(const std::filesystem::path& path);
+  // Copies the bytes, so the caller may free them at once. `name` is what errors call the model.
+  static Source memory(std::span<const std::byte> bytes, std::string name = "the buffer");
+
+  const std::string& name() const noexcept;
+  std::span<std::byte> bytes() const noexcept;
+
+ private:
+  struct State;
+  explicit Source(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  std::shared_ptr<State> state_;
+};
+
+struct LoadOptions {
+  // Passes change speed and rounding, nothing else. Turn them off to rule them out.
+  bool optimize = true;
+  // Unset means the fastest that this CPU supports.
+  std::optional<SimdTarget> simd;
+};
+
+struct Parameter {
+  std::string name;
+  Type type;
+  std::optional<Value> default_value;
+};
+
+struct LITEVM_API MethodSignature {
+  std::string name;
+  std::vector<Parameter> parameters;  // Without `self`.
+  Type result;
+
+  // "forward(x: Tensor, scale: float = 2.5) -> Tensor"
+  std::string str() const;
+};
+
+class LITEVM_API Program {
+ public:
+  // Throws ErrorKind::Load.
+  static Program load(const Source& source, const LoadOptions& options = {});
+  static Program load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+  const std::vector<MethodSignature>& methods() const noexcept;
+  // Null if there is no such method.
+  const MethodSignature* find_method(std::string_view name) const noexcept;
+  // As find_method, but throws ErrorKind::Argument, naming the methods that there are.
+  const MethodSignature& method(std::string_view name) const;
+
+  // The operators that the file names, as "name.overload", sorted.
+  const std::vector<std::string>& operator_names() const noexcept;
+  SimdTarget simd_target() const noexcept;
+
+ private:
+  friend class Module;
+  struct State;
+  explicit Program(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace litevm

@@ -1,0 +1,1 @@
+litevm_add_layer(core pthreadpool::pthreadpool)

@@ -1,0 +1,53 @@
+#include "core/context.h"
+
+#include "core/tensor_impl.h"
+#include "core/thread_pool.h"
+
+namespace litevm {
+
+Generator& Context::generator() const {
+  LITEVM_CHECK(resources_.generator != nullptr, "random numbers are not available here");
+  return *resources_.generator;
+}
+
+Tensor Context::empty(IntSpan shape, DType dtype, MemoryFormat format) const {
+  count_elements(shape);
+  return empty_strided(shape, strides_for(shape, format), dtype);
+}
+
+Tensor Context::empty_strided(IntSpan shape, IntSpan strides, DType dtype) const {
+  return TensorImpl::make(allocate(storage_bytes(dtype, shape, strides)), dtype, shape, strides);
+}
+
+size_t Context::thread_count() const {
+  return resources_.threads != nullptr ? resources_.threads->size() : 1;
+}
+
+void Context::parallel_for(size_t tasks, FunctionRef<void(size_t, size_t)> body) const {
+  const auto checked = [&](size_t task, size_t worker) {
+    check_deadline();
+    body(task, worker);
+  };
+  if (tasks > 1 && thread_count() > 1) return resources_.threads->run(tasks, checked);
+  for (size_t task = 0; task < tasks; ++task) checked(task, 0);
+}
+
+void Context::parallel_ranges(int64_t count, int64_t grain,
+                              FunctionRef<void(int64_t, int64_t)> body) const {
+  if (count <= 0) return;
+  // Several ranges for each thread even out cores of different speeds.
+  const auto most = static_cast<int64_t>(4 * thread_count());
+  const int64_t ranges = std::clamp<int64_t>(count / std::max<int64_t>(grain, 1), 1, most);
+  const int64_t length = (count - 1) / ranges + 1;
+  parallel_for((count - 1) / length + 1, [&](size_t task, size_t) {
+    const int64_t begin = static_cast<int64_t>(task) * length;
+    body(begin, begin + std::min(length, count - begin));
+  });
+}
+
+void Context::check_clock() const {
+  LITEVM_CHECK_AS(Limit, std::chrono::steady_clock::now() < resources_.deadline,
+                  "the time limit was reached");
+}
+
+}  // namespace litevm

@@ -1,0 +1,33 @@
+#include "core/op_table.h"
+
+namespace litevm::detail {
+
+Type Boxing<Dims>::type() {
+  return {TypeKind::List, {TypeKind::Int}};
+}
+
+Dims Boxing<Dims>::unbox(Context&, const Value& value) {
+  Dims dims;
+  for (const Value& item : value.as_list()) dims.push_back(item.as_int());
+  return dims;
+}
+
+Value Boxing<Dims>::box(const Dims& dims) {
+  return Value::list(TypeKind::Int, std::vector<Value>(dims.begin(), dims.end()));
+}
+
+MemoryFormat Boxing<MemoryFormat>::unbox(Context&, const Value& value) {
+  const int64_t code = value.as_int();
+  LITEVM_CHECK(code >= 0 && code <= static_cast<int64_t>(MemoryFormat::ChannelsLast3d),
+               "{} is not a memory format", code);
+  return static_cast<MemoryFormat>(code);
+}
+
+Activation Boxing<Activation>::unbox_at(Context&, Arguments arguments, size_t index) {
+  const Tensor& tensor = arguments[index].as_tensor();
+  if (arguments.is_updated(index)) return {tensor, Activation::Reuse::Intended};
+  const bool is_spare = arguments.is_expiring(index) && has_one_owner(tensor);
+  return {tensor, is_spare ? Activation::Reuse::Allowed : Activation::Reuse::No};
+}
+
+}  // namespace litevm::detail

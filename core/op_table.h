@@ -1,0 +1,143 @@
+// How operators are declared: typed functions beside PyTorch's schema text, in constant tables.
+//
+//   constexpr std::array kRows{
+//       op<select>("aten::select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)"),
+//       op<tanh>("aten::tanh(Tensor self) -> Tensor").in_place().out("out"),
+//   };
+//   extern constinit const OpTable example_operators{kRows};  // The build finds this line.
+//
+// Besides the types in <litevm/operator.h>, a built-in operator may take Dims for int[], Scalar,
+// DType, MemoryFormat, Object& and Activation.
+#pragma once
+
+#include <litevm/operator.h>
+
+#include <array>
+#include <span>
+#include <string_view>
+
+#include "core/check.h"
+#include "core/context.h"
+#include "core/layout.h"
+#include "core/object.h"
+#include "core/prepared_op.h"
+#include "core/scalar.h"
+#include "core/shape.h"
+
+namespace litevm {
+
+// What the optimiser must know about an operator and cannot read from its schema.
+enum class Trait : uint8_t {
+  // It draws random numbers or does I/O, so it must run each time.
+  Impure = 1,
+  // A result may be an argument or a view of one, though the schema has no annotation.
+  MayReturnInput = 2,
+  // Unless its argument `train`, `training` or `use_input_stats` is false, it is impure and writes
+  // its `running_` arguments.
+  Trains = 4,
+  // It returns the rank of its only argument.
+  ReturnsRank = 8,
+};
+
+struct OpRow {
+  std::string_view schema;
+  BoxedOperator invoke = nullptr;
+  detail::CppSignature (*signature)() = nullptr;
+  PrepareHook prepare_hook = nullptr;
+  EpilogueHook epilogue_hook = nullptr;
+  // The overload of the derived form whose results are extra keyword arguments. Empty: none.
+  std::string_view out_overload{};
+  // Whether there is also a `name_` that stores the result in its first argument.
+  bool has_in_place = false;
+  uint8_t traits = 0;
+
+  constexpr bool has(Trait trait) const { return (traits & static_cast<uint8_t>(trait)) != 0; }
+
+  constexpr OpRow in_place() const { return set(&OpRow::has_in_place, true); }
+  constexpr OpRow out(std::string_view overload) const {
+    return set(&OpRow::out_overload, overload);
+  }
+  constexpr OpRow prepare(PrepareHook hook) const { return set(&OpRow::prepare_hook, hook); }
+  constexpr OpRow epilogue(EpilogueHook hook) const { return set(&OpRow::epilogue_hook, hook); }
+  constexpr OpRow with(Trait trait) const {
+    return set(&OpRow::traits, static_cast<uint8_t>(traits | static_cast<uint8_t>(trait)));
+  }
+
+ private:
+  template <class T>
+  constexpr OpRow set(T OpRow::*field, T value) const {
+    OpRow row = *this;
+    row.*field = value;
+    return row;
+  }
+};
+
+template <auto Function>
+constexpr OpRow op(std::string_view schema) {
+  return {schema, boxed<Function>, detail::UnboxerFor<Function>::signature};
+}
+
+// A custom class, and how to build an instance from the state that a file holds for it.
+struct ClassRow {
+  std::string_view name;  // Qualified: "__torch__.torch.classes.xnnpack.LinearOpContext".
+  std::shared_ptr<const NativeState> (*restore)(Context& context, const Value& state);
+};
+
+struct OpTable {
+  std::span<const OpRow> operators;
+  std::span<const ClassRow> classes{};
+};
+
+// Concatenates arrays of rows, for families that declare several overloads at once.
+template <size_t... N>
+constexpr std::array<OpRow, (N + ...)> join(const std::array<OpRow, N>&... parts) {
+  std::array<OpRow, (N + ...)> rows{};
+  OpRow* next = rows.data();
+  ((next = std::copy(parts.begin(), parts.end(), next)), ...);
+  return rows;
+}
+
+namespace detail {
+
+template <>
+struct Boxing<Dims> {
+  static Type type();
+  static Dims unbox(Context& context, const Value& value);
+  static Value box(const Dims& dims);
+};
+
+template <>
+struct Boxing<Scalar> {
+  static Type type() { return TypeKind::Number; }
+  static Scalar unbox(Context&, const Value& value) { return Scalar::from(value); }
+  static Value box(const Scalar& scalar) { return scalar.value(); }
+};
+
+template <>
+struct Boxing<DType> {
+  static Type type() { return TypeKind::Int; }
+  static DType unbox(Context&, const Value& value) { return dtype_from_code(value.as_int()); }
+  static Value box(DType dtype) { return static_cast<int64_t>(dtype); }
+};
+
+template <>
+struct Boxing<MemoryFormat> {
+  static Type type() { return TypeKind::Int; }
+  static MemoryFormat unbox(Context& context, const Value& value);
+};
+
+template <>
+struct Boxing<Object> {
+  static Type type() { return TypeKind::Class; }
+  static Object& unbox(Context&, const Value& value) { return value.as_object(); }
+};
+
+template <>
+struct Boxing<Activation> {
+  static Type type() { return TypeKind::Tensor; }
+  static Activation unbox(Context&, const Value& value) { return value.as_tensor(); }
+  static Activation unbox_at(Context& context, Arguments arguments, size_t index);
+};
+
+}  // namespace detail
+}  // namespace litevm

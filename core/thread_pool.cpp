@@ -1,0 +1,52 @@
+#include "core/thread_pool.h"
+
+#include <pthreadpool.h>
+
+#include <atomic>
+#include <exception>
+
+#include "core/check.h"
+
+namespace litevm {
+namespace {
+
+struct Job {
+  FunctionRef<void(size_t, size_t)> body;
+  size_t tasks;
+  std::atomic<size_t> next{0};
+  std::atomic<bool> failed{false};
+  std::exception_ptr error{};
+};
+
+// Workers pull tasks themselves, because pthreadpool does not tell a task which thread runs it.
+void work(void* argument, size_t worker) {
+  Job& job = *static_cast<Job*>(argument);
+  try {
+    for (size_t task = job.next++; task < job.tasks; task = job.next++) job.body(task, worker);
+  } catch (...) {
+    job.next = job.tasks;
+    if (!job.failed.exchange(true)) job.error = std::current_exception();
+  }
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool(size_t threads) : size_(threads) {
+  LITEVM_CHECK_AS(Argument, threads >= 1 && threads <= kMaxThreads,
+                  "the number of threads must be from 1 to {}, got {}", kMaxThreads, threads);
+  if (threads == 1) return;
+  pool_ = pthreadpool_create(threads);
+  LITEVM_CHECK_AS(Limit, pool_ != nullptr, "cannot start {} threads", threads);
+}
+
+ThreadPool::~ThreadPool() {
+  pthreadpool_destroy(pool_);
+}
+
+void ThreadPool::run(size_t tasks, FunctionRef<void(size_t, size_t)> body) {
+  Job job{body, tasks};
+  pthreadpool_parallelize_1d(pool_, work, &job, std::min(tasks, size_), 0);
+  if (job.error) std::rethrow_exception(job.error);
+}
+
+}  // namespace litevm

@@ -1,0 +1,54 @@
+#include "core/value_walk.h"
+
+#include <unordered_set>
+
+#include "core/object.h"
+#include "core/tensor_impl.h"
+
+namespace litevm {
+
+const void* identity_of(const Value& value) {
+  switch (value.kind()) {
+    case ValueKind::Tensor: return &TensorImpl::of(value.as_tensor());
+    case ValueKind::List: return &value.as_list();
+    case ValueKind::Tuple: return &value.as_tuple();
+    case ValueKind::Dict: return &value.as_dict();
+    case ValueKind::Object: return &value.as_object();
+    default: return nullptr;
+  }
+}
+
+void walk(std::span<const Value> roots, Objects objects, FunctionRef<void(const Value&)> visit) {
+  std::vector<Value> pending;
+  std::unordered_set<const void*> seen;
+  const auto reach = [&](const Value& value) {
+    if (value.kind() < ValueKind::List) {
+      visit(value);
+    } else if (seen.insert(identity_of(value)).second) {
+      pending.push_back(value);
+    }
+  };
+
+  for (const Value& root : roots) reach(root);
+  while (!pending.empty()) {
+    const Value container = std::move(pending.back());
+    pending.pop_back();
+    visit(container);
+    if (container.is_list()) {
+      for (const Value& item : container.as_list()) reach(item);
+    } else if (container.is_tuple()) {
+      for (const Value& item : container.as_tuple()) reach(item);
+    } else if (container.is_dict()) {
+      for (const auto& [key, item] : container.as_dict().items()) {
+        reach(key);
+        reach(item);
+      }
+    } else if (objects == Objects::Enter) {
+      const Object& object = container.as_object();
+      for (const Value& slot : object.slots) reach(slot);
+      if (object.saved_state) reach(*object.saved_state);
+    }
+  }
+}
+
+}  // namespace litevm

@@ -1,0 +1,1 @@
+litevm_add_layer(debug litevm_core litevm_bytecode)

@@ -1,0 +1,17 @@
+litevm_add_layer(ops litevm_core PkgConfig::highway)
+get_target_property(sources litevm_ops SOURCES)
+
+# Lists every table of operators, so that adding a family means adding one file. Naming the tables,
+# not registering them at start-up, lets the linker drop whatever no row reaches.
+set(tables "")
+foreach(source IN LISTS sources)
+  file(STRINGS ${source} definitions REGEX "^extern constinit const OpTable ")
+  list(TRANSFORM definitions REPLACE "^extern constinit const OpTable ([a-z0-9_]+).*" "LITEVM_OP_TABLE(\\1)\n")
+  string(APPEND tables ${definitions})
+endforeach()
+file(CONFIGURE OUTPUT generated/op_tables.def CONTENT "${tables}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+target_include_directories(litevm_ops PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+list(FILTER sources INCLUDE REGEX "/kernels/")
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

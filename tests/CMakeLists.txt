@@ -1,0 +1,20 @@
+find_package(doctest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(litevm_test_support STATIC ${support_sources})
+target_include_directories(litevm_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(litevm_test_support PUBLIC litevm_static doctest::doctest fmt::fmt)
+target_compile_definitions(litevm_test_support PUBLIC
+  DOCTEST_CONFIG_SUPER_FAST_ASSERTS LITEVM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+# Tests are run once and compiled often.
+target_compile_options(litevm_test_support PUBLIC -O1)
+
+foreach(layer IN LISTS LITEVM_LAYERS)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_executable(test_${layer} ${sources})
+    target_link_libraries(test_${layer} PRIVATE litevm_test_support)
+    set_target_properties(test_${layer} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${layer} COMMAND test_${layer})
+  endif()
+endforeach()

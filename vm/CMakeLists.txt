@@ -1,0 +1,1 @@
+litevm_add_layer(vm litevm_core litevm_bytecode litevm_debug)

@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# The checks that .ci/run and .ci/full are made of. Each part installs and builds what it needs.
+
+source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
+
+# The groups of the conformance suite that litevm passes.
+conformance_groups=(core)
+
+# Tracked and new files, less those deleted but not yet committed.
+project_files() {
+  git ls-files --cached --others --exclude-standard "$@" | grep -vxFf <(git ls-files --deleted)
+}
+
+generate_zoo() {
+  step "Exporting the conformance models with PyTorch"
+  scripts/torch-python tests/conformance/make_zoo.py build/zoo --group "${conformance_groups[@]}" \
+    ${CI:+--no-skip}
+}
+
+check_zoo() {
+  step "Conformance $*"
+  PYTHONPATH=build/release/python .venv/bin/python tests/conformance/check_zoo.py build/zoo \
+    --group "${conformance_groups[@]}" "$@"
+}
+
+part_lint() {
+  install_debian_packages lint
+  install_python_packages test lint
+  step "clang-format"
+  project_files '*.cpp' '*.h' | xargs clang-format --dry-run --Werror
+  step "Includes between folders"
+  project_files '*.cpp' '*.h' | xargs .venv/bin/python scripts/check_includes.py
+  step "shellcheck"
+  project_files scripts .ci | xargs grep -lE '^#(!.*| shellcheck shell=)bash' | xargs shellcheck
+  step "ruff"
+  .venv/bin/ruff check
+  .venv/bin/ruff format --check
+  step "mypy"
+  local torch_python
+  torch_python=$(scripts/torch-python -c 'import sys; print(sys.executable)')
+  project_files '*.py' '*.pyi' ':!tests' | xargs .venv/bin/mypy --python-executable "$torch_python"
+}
+
+part_unit() {
+  scripts/test
+}
+
+part_tidy() {
+  install_debian_packages lint
+  build_release
+  step "clang-tidy"
+  .venv/bin/python scripts/tidy.py "$@"
+}
+
+part_conformance() {
+  build_release
+  generate_zoo
+  check_zoo --threads 1
+  check_zoo --threads 2
+  check_zoo --no-optimize
+  check_zoo --runtime lite_run
+  local targets target
+  targets=$(PYTHONPATH=build/release/python .venv/bin/python -c \
+    'import litevm; print(*litevm.simd_targets()[1:])')
+  for target in $targets; do
+    check_zoo --simd "$target"
+  done
+}
+
+part_sanitizers() {
+  install_debian_packages build sanitizers
+  install_python_packages test
+  step "Building with AddressSanitizer and UndefinedBehaviorSanitizer"
+  cmake --preset asan --log-level=WARNING
+  cmake --build --preset asan --parallel "$(nproc)"
+  ctest --preset asan --parallel "$(nproc)" --no-tests=error
+  LITEVM_BUILD_DIR=$PWD/build/asan .venv/bin/python -m pytest -q tests/tools
+  generate_zoo
+  local runner=(--runtime lite_run --program build/asan/bin/lite_run --timeout 600)
+  check_zoo "${runner[@]}" --threads 2
+  check_zoo "${runner[@]}" --no-optimize
+}
+
+part_package() {
+  build_release
+  .ci/package
+}
+
+part_fresh_user() {
+  install_debian_packages fresh-user
+  as_root unshare --mount --pid --fork .ci/fresh-user
+}

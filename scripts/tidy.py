@@ -1,0 +1,107 @@
+"""Run clang-tidy on the sources that changed since they last passed on this machine.
+
+A pass is remembered under a hash of everything that decides it, so no base commit is needed, and
+a change to a header or to .clang-tidy brings back every source that it touches.
+Run it from the top of the checkout, after a build.
+"""
+
+import argparse
+import hashlib
+import json
+import math
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from check_includes import includes, resolve
+
+BUILD = Path("build/release")
+PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "litevm" / "tidy"
+# The commands are GCC's, so some of their warning options mean nothing to clang.
+TIDY = ["clang-tidy", "--quiet", f"-p={BUILD}", "--extra-arg=-Wno-unknown-warning-option"]
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+def compile_commands() -> dict[Path, str]:
+    """The command for each of the product's sources, without this checkout's location."""
+    root = Path.cwd()
+    commands = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text(encoding="utf-8")):
+        source = Path(os.path.relpath(Path(entry["file"]).resolve(), root))
+        if source.parts[0] not in ("..", ".venv", "build", "tests"):
+            commands[source] = entry["command"].replace(str(root), "")
+    return commands
+
+
+def with_headers(source: Path) -> list[Path]:
+    files = [source]
+    for file in files:
+        for _, name in includes(file):
+            header = resolve(name, file)
+            if header and header not in files:
+                files.append(header)
+    return files
+
+
+def pass_record(source: Path, settings: str) -> Path:
+    digest = hashlib.sha256(settings.encode())
+    for file in with_headers(source):
+        digest.update(file.read_bytes())
+    return PASSES / digest.hexdigest()
+
+
+def newest_first(sources: list[Path]) -> list[Path]:
+    changed = output_of("git", "diff", "--name-only", "HEAD").splitlines()
+    changed += output_of("git", "log", "--name-only", "--format=").splitlines()
+    age = {Path(name): rank for rank, name in enumerate(dict.fromkeys(changed))}
+    return sorted(sources, key=lambda source: age.get(source, -1))
+
+
+def check(source: Path, record: Path, deadline: float) -> str:
+    if record.exists():
+        return "unchanged"
+    if time.monotonic() > deadline:
+        return "left for lack of time"
+    result = subprocess.run([*TIDY, source], check=False, capture_output=True, text=True)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+        return "with findings"
+    record.touch()
+    return "clean"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", type=Path, nargs="*", help="only these files and folders")
+    parser.add_argument(
+        "--seconds", type=float, default=math.inf, help="start on no source after this long"
+    )
+    options = parser.parse_args()
+    deadline = time.monotonic() + options.seconds
+
+    commands = compile_commands()
+    paths = options.paths or [Path()]
+    sources = [source for source in commands if any(map(source.is_relative_to, paths))]
+    if not sources:
+        parser.error(f"{BUILD} compiles no such source")
+    settings = output_of(*TIDY, "--version") + output_of(*TIDY, "--dump-config")
+    PASSES.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        checks = [
+            pool.submit(check, source, pass_record(source, settings + commands[source]), deadline)
+            for source in newest_first(sources)
+        ]
+    outcomes = Counter(finished.result() for finished in checks)
+    print("Sources:", ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
+    return 1 if outcomes["with findings"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

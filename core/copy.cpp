@@ -172,12 +172,8 @@ Scalar item(const Tensor& tensor) {
   return dispatch(AllElements(), tensor.dtype(), [&]<class T>() -> Scalar {
     if constexpr (std::is_same_v<T, bool>)
       return *static_cast<uint8_t*>(tensor.raw_data()) != 0;
-    else if constexpr (std::is_integral_v<T>)
-      return convert<int64_t>(*tensor.data<T>());
-    else if constexpr (kIsComplex<T>)
-      return convert<std::complex<double>>(*tensor.data<T>());
     else
-      return convert<double>(*tensor.data<T>());
+      return Scalar::from_element(*tensor.data<T>());
   });
 }
 

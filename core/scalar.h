@@ -23,6 +23,18 @@ class Scalar {
     return value.as_complex();
   }
 
+  template <class T>
+  static Scalar from_element(T element) {
+    if constexpr (std::is_same_v<T, bool>)
+      return element;
+    else if constexpr (std::is_integral_v<T>)
+      return convert<int64_t>(element);
+    else if constexpr (kIsComplex<T>)
+      return convert<std::complex<double>>(element);
+    else
+      return convert<double>(element);
+  }
+
   // Bool, Int64, Float64 or Complex128.
   DType dtype() const { return dtype_; }
 
@@ -43,5 +55,11 @@ class Scalar {
   int64_t integer_ = 0;
   std::complex<double> real_;
 };
+
+// Whether PyTorch lets the number become an element of `dtype`. Rounding is allowed, and so is a
+// negative integer wrapping once in an unsigned type; overflow and losing an imaginary part are
+// not.
+bool fits(const Scalar& number, DType dtype);
+void check_fits(const Scalar& number, DType dtype);
 
 }  // namespace litevm

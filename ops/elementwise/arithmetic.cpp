@@ -1,0 +1,132 @@
+#include "ops/elementwise/arithmetic.h"
+
+#include <limits>
+
+#include "core/wrapping.h"
+#include "ops/elementwise/clamp.h"
+#include "ops/elementwise/rows.h"
+
+namespace litevm {
+namespace {
+
+using namespace elementwise;
+
+constexpr Kernel kAdd = make_kernel<Domain::All>([](auto a, auto b) { return wrapping_add(a, b); },
+                                                 {.accepts_bool = true, .simd = kernels::add_loop});
+
+constexpr Kernel kSub = make_kernel<Domain::All>([](auto a, auto b) { return wrapping_sub(a, b); },
+                                                 {.simd = kernels::sub_loop});
+
+constexpr Kernel kAddScaled = make_kernel<Domain::All>(
+    [](auto a, auto b, auto scale) { return wrapping_add(a, wrapping_mul(b, scale)); },
+    {.accepts_bool = true, .simd = kernels::add_scaled_loop});
+
+constexpr Kernel kMul = make_kernel<Domain::All>(
+    [](auto a, auto b) { return wrapping_mul(a, b); },
+    {.accepts_bool = true, .keeps_numbers_precise = true, .simd = kernels::mul_loop});
+
+bool is_int_one(const Scalar& alpha) {
+  return alpha.dtype() == DType::Int64 && alpha.to<int64_t>() == 1;
+}
+
+void check_alpha(const Scalar& alpha, DType dtype) {
+  LITEVM_CHECK(alpha.dtype() != DType::Bool || dtype == DType::Bool,
+               "Boolean alpha only supported for Boolean results.");
+  LITEVM_CHECK(alpha.dtype() == DType::Int64 || can_cast(alpha.dtype(), dtype),
+               "argument alpha must not be {} for {} tensors", alpha.value(), dtype);
+}
+
+Scalar negated(const Scalar& number) {
+  if (number.dtype() == DType::Complex128) return -number.to<std::complex<double>>();
+  if (number.dtype() == DType::Float64) return -number.to<double>();
+  return wrapping_neg(number.to<int64_t>());
+}
+
+bool is_bool(const Operand& operand) {
+  return common_dtype({operand}) == DType::Bool;
+}
+
+template <class Other>
+Tensor add_operator(Context& context, Activation self, Other other, Scalar alpha) {
+  return add(context, self, other, alpha);
+}
+
+template <class Other>
+Tensor sub(Context& context, Activation self, Other other, Scalar alpha) {
+  LITEVM_CHECK(!is_bool(self) && !is_bool(other),
+               "Subtraction, the `-` operator, with a bool tensor is not supported. Use `^` or `~` "
+               "instead.");
+  if (is_int_one(alpha)) return apply(context, kSub, {self, other});
+  check_alpha(alpha, common_dtype({self, other}));
+  return add(context, self, other, negated(alpha));
+}
+
+// PyTorch also clamps from above, so an infinite sum becomes the largest finite number.
+template <class Other>
+Tensor add_relu(Context& context, Activation self, Other other, Scalar alpha) {
+  using Supported = Elements<float, double, int64_t, int32_t, int16_t, int8_t>;
+  const Scalar largest = dispatch(Supported(), self->dtype(), []<class T>() {
+    return Scalar::from_element(std::numeric_limits<T>::max());
+  });
+  const Tensor sum = add(context, self, other, alpha);
+  return clamp(context, {sum, Activation::Reuse::Intended}, 0, largest);
+}
+
+std::optional<Epilogue> add_epilogue(Context&, KnownArguments arguments) {
+  const Value* alpha = arguments[2];
+  if (arguments[0] != nullptr || arguments[1] != nullptr || alpha == nullptr) return std::nullopt;
+  const bool is_one =
+      (alpha->is_int() && alpha->as_int() == 1) || (alpha->is_float() && alpha->as_float() == 1);
+  return is_one ? std::optional(Epilogue{.adds_residual = true}) : std::nullopt;
+}
+
+std::optional<Epilogue> add_relu_epilogue(Context& context, KnownArguments arguments) {
+  std::optional<Epilogue> epilogue = add_epilogue(context, arguments);
+  if (epilogue) epilogue->clamp = Clamp{0, std::numeric_limits<float>::max()};
+  return epilogue;
+}
+
+constexpr std::array kSums{
+    op<add_operator<Activation>>(
+        "aten::add.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor")
+        .in_place()
+        .out("out")
+        .epilogue(add_epilogue),
+    op<add_operator<Scalar>>(
+        "aten::add.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor")
+        .in_place()
+        .out("Scalar_out"),
+    op<sub<Activation>>("aten::sub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor")
+        .in_place()
+        .out("out"),
+    op<sub<Scalar>>("aten::sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor")
+        .in_place()
+        .out("Scalar_out"),
+    op<add_relu<Activation>>(
+        "aten::_add_relu.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor")
+        .in_place()
+        .out("out")
+        .epilogue(add_relu_epilogue),
+    op<add_relu<Scalar>>(
+        "aten::_add_relu.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor")
+        .in_place()
+        .out("Scalar_out"),
+};
+
+constexpr auto kRows = join(kSums, binary<"aten::mul", kMul>);
+
+}  // namespace
+
+Tensor elementwise::add(const Context& context, Operand self, Operand other, const Scalar& alpha) {
+  if (is_int_one(alpha)) return apply(context, kAdd, {self, other});
+  check_alpha(alpha, common_dtype({self, other}));
+  return apply(context, kAddScaled, {self, other, {alpha, Role::Parameter}});
+}
+
+Tensor elementwise::mul(const Context& context, Operand self, Operand other) {
+  return apply(context, kMul, {self, other});
+}
+
+extern constinit const OpTable arithmetic_operators{kRows};
+
+}  // namespace litevm

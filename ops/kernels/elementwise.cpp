@@ -1,0 +1,108 @@
+#include "ops/kernels/elementwise.h"
+
+#include <cstring>
+
+#include "ops/kernels/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/kernels/elementwise.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "ops/kernels/elementwise_math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace litevm::kernels::HWY_NAMESPACE::math {
+namespace {
+
+HWY_INLINE Floats abs(Floats x) {
+  return hn::Abs(x);
+}
+HWY_INLINE Floats neg(Floats x) {
+  return hn::Neg(x);
+}
+HWY_INLINE Floats relu(Floats x) {
+  return at_least(x, splat(0));
+}
+HWY_INLINE Floats add(Floats a, Floats b) {
+  return hn::Add(a, b);
+}
+HWY_INLINE Floats sub(Floats a, Floats b) {
+  return hn::Sub(a, b);
+}
+HWY_INLINE Floats mul(Floats a, Floats b) {
+  return hn::Mul(a, b);
+}
+HWY_INLINE Floats div(Floats a, Floats b) {
+  return hn::Div(a, b);
+}
+HWY_INLINE Floats add_scaled(Floats a, Floats b, Floats scale) {
+  return hn::MulAdd(b, scale, a);
+}
+HWY_INLINE Floats clamp(Floats x, Floats low, Floats high) {
+  return minimum(maximum(x, low), high);
+}
+
+// Reads only `count` floats. The other lanes hold 1, which no function is slow on.
+HWY_INLINE Floats load_first(const float* from, size_t count) {
+  HWY_ALIGN float lanes[hn::MaxLanes(FloatTag())];
+  hn::Store(splat(1), FloatTag(), lanes);
+  std::memcpy(lanes, from, count * sizeof(float));
+  return hn::Load(FloatTag(), lanes);
+}
+
+// Applies `Function` to the inputs numbered I.
+template <auto Function, size_t... I>
+void map(const ElementBlock& block) {
+  const FloatTag tag;
+  const size_t width = hn::Lanes(tag);
+  const size_t count = block.count;
+  const float* const in[] = {static_cast<const float*>(block.in[I])...};
+  auto* const out = static_cast<float*>(block.out);
+
+  size_t done = 0;
+  for (; done + width <= count; done += width) {
+    hn::StoreU(Function(hn::LoadU(tag, in[I] + done)...), tag, out + done);
+  }
+  if (done == count) return;
+  HWY_ALIGN float lanes[hn::MaxLanes(FloatTag())];
+  hn::Store(Function(load_first(in[I] + done, count - done)...), tag, lanes);
+  std::memcpy(out + done, lanes, (count - done) * sizeof(float));
+}
+
+}  // namespace
+}  // namespace litevm::kernels::HWY_NAMESPACE::math
+HWY_AFTER_NAMESPACE();
+
+// Each loop's function, and the inputs that it reads.
+#define LITEVM_ELEMENT_LOOPS(LOOP) \
+  LOOP(abs, 0)                     \
+  LOOP(neg, 0)                     \
+  LOOP(relu, 0)                    \
+  LOOP(exp, 0)                     \
+  LOOP(sigmoid, 0)                 \
+  LOOP(tanh, 0)                    \
+  LOOP(add, 0, 1)                  \
+  LOOP(sub, 0, 1)                  \
+  LOOP(mul, 0, 1)                  \
+  LOOP(div, 0, 1)                  \
+  LOOP(maximum, 0, 1)              \
+  LOOP(minimum, 0, 1)              \
+  LOOP(add_scaled, 0, 1, 2)        \
+  LOOP(clamp, 0, 1, 2)
+
+namespace litevm::kernels::HWY_NAMESPACE {
+#define LITEVM_INSTANTIATE(name, ...) \
+  constexpr auto& map_##name = math::map<math::name, __VA_ARGS__>;
+LITEVM_ELEMENT_LOOPS(LITEVM_INSTANTIATE)
+}  // namespace litevm::kernels::HWY_NAMESPACE
+
+#if HWY_ONCE
+namespace litevm::kernels {
+#define LITEVM_DEFINE(name, ...)                \
+  ElementLoop name##_loop(SimdTarget target) {  \
+    return LITEVM_DISPATCH(target, map_##name); \
+  }
+LITEVM_ELEMENT_LOOPS(LITEVM_DEFINE)
+}  // namespace litevm::kernels
+#endif

@@ -1,0 +1,40 @@
+// SIMD loops over adjacent float32 elements.
+#pragma once
+
+#include <litevm/system.h>
+
+#include <array>
+#include <cstddef>
+
+namespace litevm::kernels {
+
+constexpr size_t kMaxElementInputs = 4;
+
+// `count` elements of each operand. `out` may be one of the inputs, but may not partly overlap one.
+struct ElementBlock {
+  void* out;
+  std::array<const void*, kMaxElementInputs> in;
+  size_t count;
+};
+
+using ElementLoop = void (*)(const ElementBlock& block);
+
+// Each gives its loop for one target. A NaN in any input gives NaN.
+ElementLoop abs_loop(SimdTarget target);
+ElementLoop neg_loop(SimdTarget target);
+ElementLoop relu_loop(SimdTarget target);
+ElementLoop exp_loop(SimdTarget target);
+ElementLoop sigmoid_loop(SimdTarget target);
+ElementLoop tanh_loop(SimdTarget target);
+
+ElementLoop add_loop(SimdTarget target);
+ElementLoop sub_loop(SimdTarget target);
+ElementLoop mul_loop(SimdTarget target);
+ElementLoop div_loop(SimdTarget target);
+ElementLoop maximum_loop(SimdTarget target);
+ElementLoop minimum_loop(SimdTarget target);
+
+ElementLoop add_scaled_loop(SimdTarget target);  // in[0] + in[1] * in[2]
+ElementLoop clamp_loop(SimdTarget target);       // min(max(in[0], in[1]), in[2])
+
+}  // namespace litevm::kernels

@@ -1,0 +1,96 @@
+// Functions of float32 vectors, good to a few units in the last place over the whole range.
+//
+// Highway's own Exp does not overflow to infinity, and its Min and Max treat NaN differently on
+// each target. This header is included once for each target.
+
+#if defined(LITEVM_ELEMENTWISE_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef LITEVM_ELEMENTWISE_MATH_INL_H
+#undef LITEVM_ELEMENTWISE_MATH_INL_H
+#else
+#define LITEVM_ELEMENTWISE_MATH_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace litevm::kernels::HWY_NAMESPACE::math {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using FloatTag = hn::ScalableTag<float>;
+using IntTag = hn::RebindToSigned<FloatTag>;
+using Floats = hn::Vec<FloatTag>;
+using Ints = hn::Vec<IntTag>;
+
+HWY_INLINE Floats splat(float value) {
+  return hn::Set(FloatTag(), value);
+}
+
+// These two pass a NaN in `x` through.
+HWY_INLINE Floats at_least(Floats x, Floats low) {
+  return hn::IfThenElse(hn::Lt(x, low), low, x);
+}
+HWY_INLINE Floats at_most(Floats x, Floats high) {
+  return hn::IfThenElse(hn::Gt(x, high), high, x);
+}
+
+// These two pass either NaN through.
+HWY_INLINE Floats maximum(Floats a, Floats b) {
+  return hn::IfThenElse(hn::Eq(b, b), at_least(a, b), b);
+}
+HWY_INLINE Floats minimum(Floats a, Floats b) {
+  return hn::IfThenElse(hn::Eq(b, b), at_most(a, b), b);
+}
+
+// For exponents from -126 to 127.
+HWY_INLINE Floats power_of_two(Ints exponent) {
+  return hn::BitCast(FloatTag(), hn::ShiftLeft<23>(hn::Add(exponent, hn::Set(IntTag(), 127))));
+}
+
+// Returns the f for which e^x = (1 + f) * 2^exponent, with |f| below one half.
+HWY_INLINE Floats split_exp(Floats x, Ints& exponent) {
+  // Adding 1.5 * 2^23 rounds to a whole number, and leaves that in the low bits.
+  const Floats rounder = splat(0x1.8p23F);
+  const Floats shifted = hn::MulAdd(x, splat(1.44269504F), rounder);
+  exponent = hn::Sub(hn::BitCast(IntTag(), shifted), hn::BitCast(IntTag(), rounder));
+  const Floats whole = hn::Sub(shifted, rounder);
+
+  // ln 2 in two parts, the first so short that its product is exact.
+  const Floats coarse = hn::NegMulAdd(whole, splat(0x1.62e4p-1F), x);
+  const Floats rest = hn::NegMulAdd(whole, splat(0x1.7f7d1cp-20F), coarse);
+
+  Floats series = splat(1.0F / 5040);
+  series = hn::MulAdd(series, rest, splat(1.0F / 720));
+  series = hn::MulAdd(series, rest, splat(1.0F / 120));
+  series = hn::MulAdd(series, rest, splat(1.0F / 24));
+  series = hn::MulAdd(series, rest, splat(1.0F / 6));
+  series = hn::MulAdd(series, rest, splat(1.0F / 2));
+  return hn::MulAdd(series, hn::Mul(rest, rest), rest);
+}
+
+HWY_INLINE Floats exp(Floats x) {
+  Ints exponent;
+  const Floats fraction = split_exp(at_most(at_least(x, splat(-105)), splat(89)), exponent);
+  // Scaling in two steps reaches both the subnormals and infinity.
+  const Ints half = hn::ShiftRight<1>(exponent);
+  const Floats scale = power_of_two(half);
+  return hn::Mul(hn::MulAdd(fraction, scale, scale), power_of_two(hn::Sub(exponent, half)));
+}
+
+HWY_INLINE Floats sigmoid(Floats x) {
+  return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
+}
+
+// (e^2x - 1) / (e^2x + 1), without cancellation near zero. From 10 on that rounds to 1.
+HWY_INLINE Floats tanh(Floats x) {
+  const Floats magnitude = at_most(hn::Abs(x), splat(10));
+  Ints exponent;
+  const Floats fraction = split_exp(hn::Add(magnitude, magnitude), exponent);
+  const Floats scale = power_of_two(exponent);
+  const Floats excess = hn::MulAdd(fraction, scale, hn::Sub(scale, splat(1)));
+  return hn::CopySign(hn::Div(excess, hn::Add(excess, splat(2))), x);
+}
+
+}  // namespace litevm::kernels::HWY_NAMESPACE::math
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -11,6 +11,11 @@ project_files() {
   git ls-files --cached --others --exclude-standard "$@" | grep -vxFf <(git ls-files --deleted)
 }
 
+test_with_torch() {
+  step "Python tests that need PyTorch"
+  scripts/torch-python -m pytest -q tests/python/torch_arguments.py
+}
+
 generate_zoo() {
   step "Exporting the conformance models with PyTorch"
   scripts/torch-python tests/conformance/make_zoo.py build/zoo --group "${conformance_groups[@]}" \
@@ -54,6 +59,7 @@ part_tidy() {
 
 part_conformance() {
   build_release
+  test_with_torch
   generate_zoo
   check_zoo --threads 1
   check_zoo --threads 2
@@ -79,6 +85,12 @@ part_sanitizers() {
   local runner=(--runtime lite_run --program build/asan/bin/lite_run --timeout 600)
   check_zoo "${runner[@]}" --threads 2
   check_zoo "${runner[@]}" --no-optimize
+}
+
+part_benchmarks() {
+  build_release
+  step "The benchmark, to see that it runs"
+  scripts/torch-python benchmarks/versus_lite_interpreter.py --rounds 1
 }
 
 part_package() {

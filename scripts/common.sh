@@ -7,6 +7,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # Lets checkouts in different folders share compiled objects.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 
+export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ROOT_USER_ACTION=ignore
+
 step() {
   printf '\n==> %s\n' "$*" >&2
 }
@@ -35,8 +37,8 @@ install_debian_packages() {
 install_python_packages() {
   install_debian_packages python
   [[ -x .venv/bin/pip ]] || python3 -m venv .venv
-  .venv/bin/pip install -q --disable-pip-version-check 'pip>=25.1'
-  .venv/bin/pip install -q --disable-pip-version-check "${@/#/--group=}"
+  .venv/bin/pip install -q 'pip>=25.1'
+  .venv/bin/pip install -q "${@/#/--group=}"
 }
 
 configure_release() {

@@ -1,0 +1,54 @@
+"""The steps of converting values that the extension leaves to Python."""
+
+import collections
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from litevm import _native
+
+
+def shared_capsule(tensor: Any) -> object:
+    """A DLPack capsule of the tensor's own memory, or None if numpy cannot lend it."""
+    if isinstance(tensor, np.ndarray):
+        try:
+            # Asked for no version of DLPack, numpy refuses to lend what is read-only.
+            return tensor.__dlpack__()
+        except BufferError:
+            return None
+    if hasattr(tensor, "resolve_conj"):
+        # PyTorch lends nothing that tracks gradients, and does not say that a view is negated.
+        tensor = tensor.detach().resolve_conj().resolve_neg()
+    try:
+        return tensor.__dlpack__(max_version=(1, 0))
+    except TypeError:
+        return tensor.__dlpack__()
+
+
+def copied_capsule(tensor: Any) -> object:
+    """A capsule of an aligned, writable copy in native byte order, or None for a foreign dtype."""
+    array = tensor if isinstance(tensor, np.ndarray) else np.from_dlpack(tensor)
+    if array.dtype.kind not in "biufc":
+        return None
+    return shared_capsule(np.array(array, dtype=array.dtype.newbyteorder("=")))
+
+
+def to_numpy(tensor: _native.Tensor) -> NDArray[Any]:
+    if tensor.dtype == "bfloat16":
+        tensor = tensor.to_float32()
+    # An older numpy makes read-only arrays from DLPack. view() turns longlong into int64.
+    return np.asarray(memoryview(tensor.export())).view(tensor.dtype)
+
+
+@functools.lru_cache(maxsize=256)
+def _named_tuple_class(qualified_name: str, fields: tuple[str, ...]) -> Any:
+    return collections.namedtuple(qualified_name.rpartition(".")[2], fields, rename=True)
+
+
+def named_tuple(qualified_name: str, fields: tuple[str, ...], items: tuple[Any, ...]) -> Any:
+    try:
+        return _named_tuple_class(qualified_name, fields)._make(items)
+    except (TypeError, ValueError):  # The file's names do not fit Python, or the items.
+        return items

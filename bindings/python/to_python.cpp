@@ -1,0 +1,90 @@
+#include <litevm/error.h>
+#include <nanobind/stl/complex.h>
+#include <nanobind/stl/string.h>
+
+#include <unordered_map>
+
+#include "values.h"
+
+namespace nb = nanobind;
+
+namespace litevm::python {
+namespace {
+
+class Writer {
+ public:
+  explicit Writer(nb::handle wrap_tensor) : wrap_tensor_(wrap_tensor) {}
+
+  nb::object write(const Value& value, size_t depth) {
+    if (depth > kMaxDepth) {
+      throw Error(ErrorKind::Limit, "the result contains itself, or is nested over " +
+                                        std::to_string(kMaxDepth) + " levels deep");
+    }
+    switch (value.kind()) {
+      case ValueKind::None: return nb::none();
+      case ValueKind::Bool: return nb::bool_(value.as_bool());
+      case ValueKind::Int: return nb::int_(value.as_int());
+      case ValueKind::Float: return nb::float_(value.as_float());
+      case ValueKind::Complex: return nb::cast(value.as_complex());
+      case ValueKind::Str: return text(value.as_str());
+      case ValueKind::Device: return text(value.as_device());
+      case ValueKind::Tensor: return wrap_tensor_(Tensor(value.as_tensor()));
+      case ValueKind::List: return once(value.as_list(), depth);
+      case ValueKind::Tuple: return once(value.as_tuple(), depth);
+      case ValueKind::Dict: return once(value.as_dict(), depth);
+      case ValueKind::Object: break;
+    }
+    throw Error(ErrorKind::Value, "the result holds an instance of " + value.type().str() +
+                                      ", which has no meaning outside the model");
+  }
+
+ private:
+  static nb::str text(const std::string& utf8) { return nb::str(utf8.data(), utf8.size()); }
+
+  // A container that appears many times stays one object, or a small result could unfold into an
+  // exponentially large one.
+  template <class Container>
+  nb::object once(const Container& container, size_t depth) {
+    if (const auto found = written_.find(&container); found != written_.end()) return found->second;
+    nb::object object = write_container(container, depth + 1);
+    written_.emplace(&container, object);
+    return object;
+  }
+
+  nb::list write_items(const std::vector<Value>& items, size_t depth) {
+    nb::list objects;
+    for (const Value& item : items) objects.append(write(item, depth));
+    return objects;
+  }
+
+  nb::object write_container(const List& list, size_t depth) {
+    return write_items(list.items(), depth);
+  }
+
+  nb::object write_container(const Tuple& tuple, size_t depth) {
+    nb::tuple items(write_items(tuple.items(), depth));
+    const Type& type = tuple.named_type();
+    if (type.name().empty()) return items;
+    nb::list fields;
+    for (const std::string& field : type.field_names()) fields.append(text(field));
+    return nb::module_::import_("litevm._convert")
+        .attr("named_tuple")(text(type.name()), nb::tuple(fields), items);
+  }
+
+  nb::object write_container(const Dict& dict, size_t depth) {
+    nb::dict object;
+    for (const auto& [key, value] : dict.items()) object[write(key, depth)] = write(value, depth);
+    return object;
+  }
+
+  nb::handle wrap_tensor_;
+  std::unordered_map<const void*, nb::object> written_;
+};
+
+}  // namespace
+
+nb::object to_python(const Value& value, nb::handle wrap_tensor) {
+  return Writer(wrap_tensor).write(value, 0);
+}
+
+}  // namespace litevm::python

@@ -1,0 +1,122 @@
+#include "tools/commands/call.h"
+
+#include <litevm/error.h>
+
+#include <algorithm>
+#include <cctype>
+#include <new>
+
+#include "tools/failure.h"
+#include "tools/input/argument.h"
+#include "tools/output/text.h"
+
+namespace litevm::tools {
+namespace {
+
+// A misspelt method must be reported as one, so any identifier counts unless it is plainly an ARG.
+bool names_method(const Program& program, const std::string& word) {
+  if (program.find_method(word) != nullptr) return true;
+  const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  const bool is_identifier = !word.empty() && word.find_first_of("0123456789") != 0 &&
+                             std::all_of(word.begin(), word.end(), is_letter);
+  return is_identifier && word != "true" && word != "false" && word != "null" &&
+         !TensorReader::names_tensor(word);
+}
+
+std::string shell_word(const std::string& word) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-+./:").find(c) != std::string_view::npos;
+  };
+  if (std::all_of(word.begin(), word.end(), is_plain)) return word;
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? "'\\''" : std::string(1, c);
+  return quoted + "'";
+}
+
+std::string example_json(const Type& type) {
+  const auto inner = type.arguments();
+  switch (type.kind()) {
+    case TypeKind::Tensor: return R"("input.npy")";
+    case TypeKind::Bool: return "true";
+    case TypeKind::Float: return "0.5";
+    case TypeKind::Str: return R"("text")";
+    case TypeKind::Device: return R"("cpu")";
+    case TypeKind::None:
+    case TypeKind::Optional: return "null";
+    case TypeKind::List:
+    case TypeKind::Tuple: return "[" + joined(inner, example_json) + "]";
+    case TypeKind::Union: return inner.empty() ? "null" : example_json(inner[0]);
+    case TypeKind::Dict:
+      if (inner.empty()) return "{}";
+      return fmt::format(R"({{"{}": {}}})", inner[0].kind() == TypeKind::Str ? "key" : "1",
+                         example_json(inner[1]));
+    default: return "1";
+  }
+}
+
+[[noreturn]] void fail_for_lack_of_arguments(const MethodSignature& method,
+                                             const CallOptions& options) {
+  std::string example =
+      fmt::format("{} {} {}", options.command, shell_word(options.model), shell_word(method.name));
+  for (const Parameter& parameter : method.parameters) {
+    if (parameter.default_value) break;
+    const bool is_tensor = parameter.type.kind() == TypeKind::Tensor;
+    example += " " + (is_tensor ? "input.npy" : shell_word(example_json(parameter.type)));
+  }
+  fail(
+      "{} needs arguments, and the model bundles no input for it. For example:\n  {}\n"
+      "A Tensor is a .npy, JPEG or PNG file, or random numbers such as randn:1x3x224x224.",
+      method.str(), example);
+}
+
+std::vector<Value> first_bundled_input(Module& module, const MethodSignature& method,
+                                       const CallOptions& options) {
+  std::string getter = "get_all_bundled_inputs_for_" + method.name;
+  if (method.name == "forward" && module.program().find_method(getter) == nullptr) {
+    getter = "get_all_bundled_inputs";
+  }
+  if (module.program().find_method(getter) != nullptr) {
+    const Value inputs = module.run_method(getter);
+    if (inputs.is_list() && inputs.as_list().size() > 0 && inputs.as_list()[0].is_tuple()) {
+      return inputs.as_list()[0].as_tuple().items();
+    }
+  }
+  fail_for_lack_of_arguments(method, options);
+}
+
+}  // namespace
+
+Program load_program(const std::string& path, const LoadOptions& options) {
+  try {
+    return Program::load(std::filesystem::path(path), options);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::Load, error.message(), error.site());
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorKind::Load, path + ": out of memory while loading");
+  }
+}
+
+Call read_call(Module& module, const CallOptions& options) {
+  std::span<const std::string> words = options.words;
+  const bool has_method = !words.empty() && names_method(module.program(), words[0]);
+  const MethodSignature& method = module.program().method(has_method ? words[0] : "forward");
+  if (has_method) words = words.subspan(1);
+
+  const std::vector<Parameter>& parameters = method.parameters;
+  if (words.empty() && !parameters.empty() && !parameters[0].default_value) {
+    return {method.name, first_bundled_input(module, method, options)};
+  }
+
+  Call call{method.name, {}};
+  TensorReader tensors(options.image, options.seed);
+  for (size_t index = 0; index < std::min(words.size(), parameters.size()); ++index) {
+    const Parameter& parameter = parameters[index];
+    call.arguments.push_back(
+        concerning(fmt::format("argument '{}' of {}", parameter.name, method.str()),
+                   [&] { return read_argument(words[index], parameter.type, tensors); }));
+  }
+  call.arguments.resize(words.size());  // The method itself reports a surplus.
+  return call;
+}
+
+}  // namespace litevm::tools

@@ -1,0 +1,33 @@
+// From `MODEL [METHOD] [ARG ...]` to a call that is ready to run.
+#pragma once
+
+#include <litevm/module.h>
+
+#include <string>
+#include <vector>
+
+#include "tools/input/image.h"
+
+namespace litevm::tools {
+
+struct CallOptions {
+  std::string command;  // "lite_run", for the examples in messages.
+  std::string model;
+  std::vector<std::string> words;  // [METHOD] [ARG ...]
+  LoadOptions load;
+  ModuleOptions module;
+  ImageOptions image;
+  uint64_t seed = 0;
+};
+
+struct Call {
+  std::string method;
+  std::vector<Value> arguments;
+};
+
+// Any failure, even a lack of memory, is an ErrorKind::Load.
+Program load_program(const std::string& path, const LoadOptions& options);
+
+Call read_call(Module& module, const CallOptions& options);
+
+}  // namespace litevm::tools

@@ -1,0 +1,244 @@
+#include "tools/commands/command_line.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cmath>
+
+#include "tools/commands/commands.h"
+#include "tools/failure.h"
+#include "tools/input/sizes.h"
+#include "tools/output/terminal.h"
+
+namespace litevm::tools {
+namespace {
+
+constexpr int64_t kMostThreads = 1024;
+constexpr int64_t kLargestCount = 1'000'000'000;
+
+// CLI11 splits a word such as "[1, 2]" at its commas. No real word holds this character, so it can
+// hide the closing bracket.
+constexpr char kBracketGuard = '\0';
+
+constexpr const char* kArgumentHelp =
+    "METHOD defaults to forward. Each ARG is read as the type that the method declares:\n"
+    "  a .npy, JPEG or PNG file, or randn:1x3x224x224, for a Tensor\n"
+    "  JSON, such as 3, -0.5, true, null, '[1, 2]' or '{\"a\": 1}'\n"
+    "  bare text for a str\n"
+    "With no ARG, a method that needs some runs on the model's first bundled input.\n\n";
+
+constexpr const char* kStatusHelp =
+    "\n\nExit status: 0 success, 1 the call failed, 2 wrong usage, 3 the model cannot be loaded.";
+
+CLI::Option* add_text(CLI::App& app, const std::string& name, const std::string& placeholder,
+                      const std::string& help, const std::function<void(const std::string&)>& use) {
+  return app.add_option_function<std::string>(name, use, help)->type_name(placeholder);
+}
+
+void add_integer(CLI::App& app, const std::string& name, const std::string& help, int64_t least,
+                 int64_t most, const std::function<void(int64_t)>& use) {
+  add_text(app, name, "N", help, [=](const std::string& text) {
+    const auto numbers = parse_sizes(text, '\0');
+    if (!numbers || numbers->size() != 1 || numbers->front() < least || numbers->front() > most) {
+      fail<UsageError>("{}: expected a whole number from {} to {}, got '{}'", name, least, most,
+                       text);
+    }
+    use(numbers->front());
+  });
+}
+
+void add_extent(CLI::App& app, const std::string& name, const std::string& help,
+                std::vector<int64_t>& extent) {
+  add_text(app, name, "N|HxW", help, [name, &extent](const std::string& text) {
+    extent = parse_sizes(text, 'x').value_or(std::vector<int64_t>());
+    if (extent.empty() || extent.size() > 2 || std::min(extent.front(), extent.back()) < 1 ||
+        std::max(extent.front(), extent.back()) > kLongestImageSide) {
+      fail<UsageError>("{}: expected N or HxW, from 1 to {}, got '{}'", name, kLongestImageSide,
+                       text);
+    }
+  });
+}
+
+void add_per_channel(CLI::App& app, const std::string& name, const std::string& help,
+                     std::vector<double>& values) {
+  add_text(app, name, "X|R,G,B", help, [name, &values](const std::string& text) {
+    values.clear();
+    bool valid = true;
+    for (const std::string& part : CLI::detail::split(text, ',')) {
+      double& value = values.emplace_back();
+      valid = valid && CLI::detail::lexical_cast(part, value) && std::isfinite(value);
+    }
+    if (!valid || (values.size() != 1 && values.size() != 3)) {
+      fail<UsageError>("{}: expected one number, or three with commas, got '{}'", name, text);
+    }
+  });
+}
+
+// CLI11 applies options in the order of their declaration, so the others override the preset.
+void add_image_options(CLI::App& app, ImageOptions& image) {
+  app.option_defaults()->group("Images");
+  add_text(app, "--preset", "", "RGB, --resize 256, --crop 224, and ImageNet's --mean and --std",
+           [&](const std::string&) {
+             image = {{256}, {224}, 3, {0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
+           })
+      ->check(CLI::IsMember({"imagenet"}));
+  add_extent(app, "--resize", "Scale the shorter side to N, or the image to HxW", image.resize);
+  add_extent(app, "--crop", "Then keep the centre", image.crop);
+  add_text(app, "--color", "", "One channel or three (default: as in the file)",
+           [&](const std::string& color) { image.channels = color == "rgb" ? 3 : 1; })
+      ->check(CLI::IsMember({"grey", "gray", "rgb"}));
+  add_per_channel(app, "--mean", "Subtract this from the values, which run from 0 to 1",
+                  image.mean);
+  add_per_channel(app, "--std", "Then divide them by this", image.deviation);
+}
+
+void reconcile(ImageOptions& image) {
+  if (std::find(image.deviation.begin(), image.deviation.end(), 0.0) != image.deviation.end()) {
+    fail<UsageError>("--std: cannot divide by 0");
+  }
+  if (image.mean.size() < 3 && image.deviation.size() < 3) return;
+  if (image.channels == 1)
+    fail<UsageError>("a grey image takes one --mean and one --std, not three");
+  image.channels = 3;
+}
+
+void add_model(CLI::App& app, std::string& model) {
+  app.add_option("MODEL", model, "A .ptl file")->required()->type_name("");
+}
+
+void add_simd(CLI::App& app, LoadOptions& load) {
+  std::vector<std::string> names;
+  for (const SimdTarget target : supported_simd_targets()) {
+    names.emplace_back(simd_target_name(target));
+  }
+  add_text(app, "--simd", "", "The kernels to use (default: the first)", [&](const auto& name) {
+    for (const SimdTarget target : supported_simd_targets()) {
+      if (simd_target_name(target) == name) load.simd = target;
+    }
+  })->check(CLI::IsMember(names));
+}
+
+// Makes `app` a command that calls a method.
+void add_call(CLI::App& app, CallOptions& call, std::function<void()> action) {
+  add_model(app, call.model);
+  CLI::Option* const words = app.add_option("ARG", CLI::callback_t(), "[METHOD] [ARG ...]")
+                                 ->expected(-1)
+                                 ->allow_extra_args()
+                                 ->take_all();
+  add_integer(app, "--threads", "Threads to use (default: the performance cores)", 1, kMostThreads,
+              [&](int64_t threads) { call.module.threads = threads; });
+  app.add_flag_callback(
+      "--no-optimize", [&] { call.load.optimize = false; }, "Run the code as the file has it");
+  add_simd(app, call.load);
+  add_integer(app, "--seed", "The seed of randn: arguments (default: 0)", 0, INT64_MAX,
+              [&](int64_t seed) { call.seed = seed; });
+  add_image_options(app, call.image);
+
+  app.callback([&call, words, action = std::move(action)] {
+    call.words = words->results();
+    for (std::string& word : call.words) std::erase(word, kBracketGuard);
+    reconcile(call.image);
+    action();
+  });
+}
+
+CLI::App& add_command(CLI::App& tool, const std::string& name, const std::string& help,
+                      const std::string& example, const std::string& notes = "") {
+  return *tool.add_subcommand(name, help)
+              ->footer(fmt::format("{}Example:\n  lite_tool {} {}", notes, name, example));
+}
+
+// Runs the callback of the command that the words choose.
+void dispatch(CLI::App& app, std::vector<std::string> words) {
+  app.set_version_flag("--version", fmt::format("litevm {}", version()))->group("Options");
+  for (std::string& word : words) {
+    if (word.starts_with('[')) word += kBracketGuard;
+  }
+  std::reverse(words.begin(), words.end());
+  try {
+    app.parse(words);
+  } catch (const CLI::CallForVersion& request) {
+    print("{}\n", request.what());
+  } catch (const CLI::Success&) {
+    write_output(app.help());
+  } catch (const CLI::ParseError& error) {
+    fail<UsageError>("{}\nRun '{} --help' for the usage and an example.", error.what(),
+                     app.get_name());
+  }
+}
+
+}  // namespace
+
+void lite_run(std::vector<std::string> words) {
+  CLI::App app("Runs one method of a PyTorch Mobile model and prints the result.", "lite_run");
+  app.footer(fmt::format(
+      "{}Examples:\n"
+      "  lite_run model.ptl forward input.npy --output result.npz\n"
+      "  lite_run resnet18.ptl photo.jpg --preset imagenet --top 5 --labels labels.txt{}",
+      kArgumentHelp, kStatusHelp));
+
+  RunOptions options{.call = {.command = "lite_run"}};
+  add_integer(app, "--top", "Print the N best classes of the first tensor", 1, kLargestCount,
+              [&](int64_t count) { options.top = count; });
+  add_text(app, "--labels", "FILE", "Class names, one a line; --top then defaults to 5",
+           [&](const std::string& path) { options.labels = path; });
+  app.add_flag("--json", options.json, "Print the whole result as JSON");
+  add_text(app, "--output", "FILE.npz", "Store the result's tensors under the keys 0, 1, ...",
+           [&](const std::string& path) { options.output = path; });
+  add_call(app, options.call, [&] { run(options); });
+  dispatch(app, std::move(words));
+}
+
+void lite_tool(std::vector<std::string> words) {
+  CLI::App app("Inspects, checks and times PyTorch Mobile models.", "lite_tool");
+  app.footer(fmt::format("Example:\n  lite_tool info model.ptl{}", kStatusHelp));
+  app.require_subcommand(0, 1);
+  app.callback([&] {
+    if (app.get_subcommands().empty()) throw CLI::RequiredError("A command");
+  });
+  std::string model;
+
+  bool json = false;
+  CLI::App& info = add_command(app, "info", "Describe a model", "model.ptl --json");
+  add_model(info, model);
+  info.add_flag("--json", json, "Print JSON");
+  info.callback([&] { print_info(model, json); });
+
+  OpsOptions listing;
+  CLI::App& ops = add_command(app, "ops", "List the operators that models name",
+                              "detector.ptl classifier.ptl > operators.yaml");
+  CLI::Option* const models = ops.add_option("MODEL", listing.models, ".ptl files")->type_name("");
+  ops.add_flag("--builtin", listing.builtin, "List this build's operators")->excludes(models);
+  ops.add_option("--format", listing.format, "A YAML list (default), or one name a line")
+      ->type_name("")
+      ->check(CLI::IsMember({"yaml", "text"}));
+  ops.callback([&] {
+    if (listing.models.empty() && !listing.builtin) throw CLI::RequiredError("MODEL or --builtin");
+    print_operators(listing);
+  });
+
+  std::string method;
+  bool optimized = false;
+  CLI::App& disasm =
+      add_command(app, "disasm", "Print a model's register code", "model.ptl forward --optimized");
+  add_model(disasm, model);
+  disasm.add_option("METHOD", method, "One method (default: every function)")->type_name("");
+  disasm.add_flag("--optimized", optimized, "Show the code after the optimiser");
+  disasm.callback([&] { print_disassembly(model, method, optimized); });
+
+  CLI::App& checker =
+      add_command(app, "verify", "Load and check a model without calling it", "model.ptl");
+  add_model(checker, model);
+  checker.callback([&] { verify(model); });
+
+  BenchOptions timing{.call = {.command = "lite_tool bench"}};
+  CLI::App& timer = add_command(app, "bench", "Time the loading and running of a model",
+                                "model.ptl forward randn:1x3x224x224 --threads 1", kArgumentHelp);
+  timer.add_flag("--json", timing.json, "Print JSON");
+  add_integer(timer, "--runs", "Timed runs after the first (default: a second's worth)", 1,
+              kLargestCount, [&](int64_t runs) { timing.runs = runs; });
+  add_call(timer, timing.call, [&] { bench(timing); });
+
+  dispatch(app, std::move(words));
+}
+
+}  // namespace litevm::tools

@@ -1,0 +1,39 @@
+// What the programs do once their command line has been read. Each throws if it fails.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/commands/call.h"
+
+namespace litevm::tools {
+
+struct RunOptions {
+  CallOptions call;
+  bool json = false;
+  std::optional<size_t> top;
+  std::optional<std::string> labels;
+  std::optional<std::string> output;
+};
+
+struct BenchOptions {
+  CallOptions call;
+  bool json = false;
+  std::optional<size_t> runs;
+};
+
+struct OpsOptions {
+  std::vector<std::string> models;
+  bool builtin = false;
+  std::string format = "yaml";
+};
+
+void run(const RunOptions& options);
+void bench(const BenchOptions& options);
+void print_info(const std::string& model, bool json);
+void print_operators(const OpsOptions& options);
+void print_disassembly(const std::string& model, const std::string& method, bool optimized);
+void verify(const std::string& model);
+
+}  // namespace litevm::tools

@@ -1,0 +1,108 @@
+// A result's tensors as a NumPy archive: a zip of .npy files.
+
+#include <unistd.h>
+#include <zip.h>
+
+#include <cerrno>
+#include <cstring>
+
+#include "tools/failure.h"
+#include "tools/npy_format.h"
+#include "tools/output/result.h"
+
+namespace litevm::tools {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kHeaderAlignment = 64;
+// minizip counts a write's bytes in 32 bits.
+constexpr size_t kLargestWrite = size_t{1} << 30;
+
+// Float32 stands in for the dtypes that NumPy lacks.
+NpyType npy_type_for(DType dtype) {
+  for (const NpyType& type : kNpyTypes) {
+    if (type.dtype == dtype) return type;
+  }
+  return npy_type_for(DType::Float32);
+}
+
+std::string npy_header(std::string_view code, IntSpan shape) {
+  std::string fields = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': (", code);
+  for (const int64_t size : shape) fields += fmt::format("{}, ", size);
+  fields += ")}";
+
+  std::string header = std::string(kNpyMagic) + '\1' + '\0';
+  const size_t unpadded = header.size() + sizeof(uint16_t) + fields.size() + 1;
+  fields.append(-unpadded % kHeaderAlignment, ' ').push_back('\n');
+  if (fields.size() > UINT16_MAX) fail("NumPy cannot hold {} dimensions", shape.size());
+  header += {static_cast<char>(fields.size()), static_cast<char>(fields.size() >> 8)};
+  return header + fields;
+}
+
+void check_zip(bool succeeded) {
+  if (!succeeded) fail("{}", std::strerror(errno));
+}
+
+// Built beside its destination, and removed unless it is committed.
+class PendingArchive {
+ public:
+  explicit PendingArchive(fs::path destination)
+      : destination_(std::move(destination)),
+        partial_(destination_.parent_path() / fmt::format(".lite_run-{}.partial", getpid())),
+        zip_(zipOpen64(partial_.c_str(), APPEND_STATUS_CREATE)) {
+    check_zip(zip_ != nullptr);
+  }
+  PendingArchive(const PendingArchive&) = delete;
+  PendingArchive& operator=(const PendingArchive&) = delete;
+  ~PendingArchive() {
+    if (zip_ != nullptr) zipClose(zip_, nullptr);
+    unlink(partial_.c_str());
+  }
+
+  void add(const std::string& name, const Tensor& tensor) {
+    const NpyType type = npy_type_for(tensor.dtype());
+    const Tensor dense = tensor.to(type.dtype).contiguous();
+    const size_t size = dense.numel() * element_size(type.dtype);
+    const zip_fileinfo info{.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
+    check_zip(zipOpenNewFileInZip64(zip_, name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr,
+                                    /*method=*/0, /*level=*/0,
+                                    /*zip64=*/size > kLargestWrite) == ZIP_OK);
+    write(npy_header(type.code, dense.shape()));
+    write({static_cast<const char*>(dense.raw_data()), size});
+    check_zip(zipCloseFileInZip(zip_) == ZIP_OK);
+  }
+
+  void commit() {
+    check_zip(zipClose(std::exchange(zip_, nullptr), nullptr) == ZIP_OK);
+    fs::rename(partial_, destination_);
+  }
+
+ private:
+  void write(std::string_view bytes) {
+    for (size_t done = 0; done < bytes.size(); done += kLargestWrite) {
+      const std::string_view part = bytes.substr(done, kLargestWrite);
+      check_zip(zipWriteInFileInZip(zip_, part.data(), part.size()) == ZIP_OK);
+    }
+  }
+
+  fs::path destination_;
+  fs::path partial_;
+  zipFile zip_;
+};
+
+}  // namespace
+
+void write_npz(const fs::path& path, std::span<const Tensor> tensors) {
+  concerning("cannot write " + path.string(), [&] {
+    // Renaming would replace a device, a pipe or a link, where the user meant to write through it.
+    if (fs::exists(path) && !fs::is_regular_file(path)) fail("it is not a regular file");
+    PendingArchive archive(fs::weakly_canonical(path));
+    for (size_t index = 0; index < tensors.size(); ++index) {
+      archive.add(fmt::format("{}.npy", index), tensors[index]);
+    }
+    archive.commit();
+  });
+}
+
+}  // namespace litevm::tools

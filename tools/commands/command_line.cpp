@@ -15,10 +15,6 @@ namespace {
 constexpr int64_t kMostThreads = 1024;
 constexpr int64_t kLargestCount = 1'000'000'000;
 
-// CLI11 splits a word such as "[1, 2]" at its commas. No real word holds this character, so it can
-// hide the closing bracket.
-constexpr char kBracketGuard = '\0';
-
 constexpr const char* kArgumentHelp =
     "METHOD defaults to forward. Each ARG is read as the type that the method declares:\n"
     "  a .npy, JPEG or PNG file, or randn:1x3x224x224, for a Tensor\n"
@@ -76,14 +72,15 @@ void add_per_channel(CLI::App& app, const std::string& name, const std::string& 
 // CLI11 applies options in the order of their declaration, so the others override the preset.
 void add_image_options(CLI::App& app, ImageOptions& image) {
   app.option_defaults()->group("Images");
-  add_text(app, "--preset", "", "RGB, --resize 256, --crop 224, and ImageNet's --mean and --std",
+  add_text(app, "--preset", "NAME",
+           "RGB, --resize 256, --crop 224, and ImageNet's --mean and --std",
            [&](const std::string&) {
              image = {{256}, {224}, 3, {0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
            })
       ->check(CLI::IsMember({"imagenet"}));
   add_extent(app, "--resize", "Scale the shorter side to N, or the image to HxW", image.resize);
   add_extent(app, "--crop", "Then keep the centre", image.crop);
-  add_text(app, "--color", "", "One channel or three (default: as in the file)",
+  add_text(app, "--color", "MODE", "One channel or three (default: as in the file)",
            [&](const std::string& color) { image.channels = color == "rgb" ? 3 : 1; })
       ->check(CLI::IsMember({"grey", "gray", "rgb"}));
   add_per_channel(app, "--mean", "Subtract this from the values, which run from 0 to 1",
@@ -110,20 +107,23 @@ void add_simd(CLI::App& app, LoadOptions& load) {
   for (const SimdTarget target : supported_simd_targets()) {
     names.emplace_back(simd_target_name(target));
   }
-  add_text(app, "--simd", "", "The kernels to use (default: the first)", [&](const auto& name) {
-    for (const SimdTarget target : supported_simd_targets()) {
-      if (simd_target_name(target) == name) load.simd = target;
-    }
-  })->check(CLI::IsMember(names));
+  add_text(app, "--simd", "TARGET", "The kernels to use (default: the first)",
+           [&](const auto& name) {
+             for (const SimdTarget target : supported_simd_targets()) {
+               if (simd_target_name(target) == name) load.simd = target;
+             }
+           })
+      ->check(CLI::IsMember(names));
 }
 
 // Makes `app` a command that calls a method.
 void add_call(CLI::App& app, CallOptions& call, std::function<void()> action) {
   add_model(app, call.model);
-  CLI::Option* const words = app.add_option("ARG", CLI::callback_t(), "[METHOD] [ARG ...]")
-                                 ->expected(-1)
-                                 ->allow_extra_args()
-                                 ->take_all();
+  CLI::Option* const words =
+      app.add_option("ARG", CLI::callback_t(), "An optional METHOD, then its arguments")
+          ->expected(-1)
+          ->allow_extra_args()
+          ->take_all();
   add_integer(app, "--threads", "Threads to use (default: the performance cores)", 1, kMostThreads,
               [&](int64_t threads) { call.module.threads = threads; });
   app.add_flag_callback(
@@ -135,7 +135,6 @@ void add_call(CLI::App& app, CallOptions& call, std::function<void()> action) {
 
   app.callback([&call, words, action = std::move(action)] {
     call.words = words->results();
-    for (std::string& word : call.words) std::erase(word, kBracketGuard);
     reconcile(call.image);
     action();
   });
@@ -147,12 +146,38 @@ CLI::App& add_command(CLI::App& tool, const std::string& name, const std::string
               ->footer(fmt::format("{}Example:\n  lite_tool {} {}", notes, name, example));
 }
 
+// CLI11 splits "[1, 2]" at its commas, takes "-inf" for options, and lets "--" and "++" end a
+// subcommand. Behind these bytes, which are not text, a word is left alone.
+constexpr std::string_view kGuard = "\xFF\xFE\xFF";
+
+void guard_literals(std::vector<std::string>& words) {
+  const auto dashes = std::find(words.begin(), words.end(), "--");
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    if (word > dashes || word->starts_with('[') || word->starts_with("-.") || *word == "-inf" ||
+        *word == "++") {
+      word->insert(0, kGuard);
+    }
+  }
+  if (dashes != words.end()) words.erase(dashes);
+}
+
+std::string unguarded(std::string text) {
+  for (size_t at = text.find(kGuard); at != std::string::npos; at = text.find(kGuard, at)) {
+    text.erase(at, kGuard.size());
+  }
+  return text;
+}
+
+void remove_guards_when_parsed(CLI::App& app) {
+  for (CLI::Option* const option : app.get_options()) option->transform(unguarded);
+  for (CLI::App* const command : app.get_subcommands({})) remove_guards_when_parsed(*command);
+}
+
 // Runs the callback of the command that the words choose.
 void dispatch(CLI::App& app, std::vector<std::string> words) {
-  app.set_version_flag("--version", fmt::format("litevm {}", version()))->group("Options");
-  for (std::string& word : words) {
-    if (word.starts_with('[')) word += kBracketGuard;
-  }
+  app.set_version_flag("--version", fmt::format("litevm {}", version()));
+  guard_literals(words);
+  remove_guards_when_parsed(app);
   std::reverse(words.begin(), words.end());
   try {
     app.parse(words);
@@ -161,7 +186,7 @@ void dispatch(CLI::App& app, std::vector<std::string> words) {
   } catch (const CLI::Success&) {
     write_output(app.help());
   } catch (const CLI::ParseError& error) {
-    fail<UsageError>("{}\nRun '{} --help' for the usage and an example.", error.what(),
+    fail<UsageError>("{}\nRun '{} --help' for the usage and an example.", unguarded(error.what()),
                      app.get_name());
   }
 }
@@ -209,7 +234,7 @@ void lite_tool(std::vector<std::string> words) {
   CLI::Option* const models = ops.add_option("MODEL", listing.models, ".ptl files")->type_name("");
   ops.add_flag("--builtin", listing.builtin, "List this build's operators")->excludes(models);
   ops.add_option("--format", listing.format, "A YAML list (default), or one name a line")
-      ->type_name("")
+      ->type_name("NAME")
       ->check(CLI::IsMember({"yaml", "text"}));
   ops.callback([&] {
     if (listing.models.empty() && !listing.builtin) throw CLI::RequiredError("MODEL or --builtin");

@@ -1,7 +1,7 @@
 #include "tools/input/argument.h"
 
 #include <algorithm>
-#include <limits>
+#include <charconv>
 #include <nlohmann/json.hpp>
 #include <optional>
 
@@ -40,12 +40,15 @@ int64_t to_int(const Json& json) {
   return json.get<int64_t>();
 }
 
+// A string can hold what JSON's numbers cannot: "nan", "-inf" or ".5".
 double to_float(const Json& json) {
-  if (json == "nan") return std::numeric_limits<double>::quiet_NaN();
-  if (json == "inf") return std::numeric_limits<double>::infinity();
-  if (json == "-inf") return -std::numeric_limits<double>::infinity();
-  if (!json.is_number()) mismatch("float", json);
-  return json.get<double>();
+  if (json.is_number()) return json.get<double>();
+  const std::string text = json.is_string() ? json.get<std::string>() : "";
+  const char* const end = text.data() + text.size();
+  double number = 0;
+  const std::from_chars_result parsed = std::from_chars(text.data(), end, number);
+  if (parsed.ec != std::errc() || parsed.ptr != end) mismatch("float", json);
+  return number;
 }
 
 void flatten(const Json& json, std::span<const int64_t> shape, std::vector<const Json*>& elements) {

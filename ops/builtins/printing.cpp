@@ -8,10 +8,11 @@
 namespace litevm {
 namespace {
 
-// "2." for a whole number below 1e10, and otherwise 17 digits: 0.1 is "0.10000000000000001".
+// "2." for a whole number that an int can hold, and otherwise 17 digits: 0.1 is
+// "0.10000000000000001".
 std::string float_text(double number) {
-  const bool is_short = std::fabs(number) < 1e10 && number == std::trunc(number);
-  return is_short ? text("{:.0f}.", number) : text("{:.17g}", number);
+  const bool is_whole = std::fabs(number) < 0x1p63 && number == std::trunc(number);
+  return is_whole ? text("{}.", static_cast<int64_t>(number)) : text("{:.17g}", number);
 }
 
 std::string complex_text(std::complex<double> number) {

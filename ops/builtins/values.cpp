@@ -6,14 +6,18 @@
 namespace litevm {
 namespace {
 
-// TorchScript's `is`. Unlike in Python, no int or float is itself.
+// TorchScript's `is`. Numbers and devices have no identity, so it compares their values.
 bool is_same(const Value& a, const Value& b) {
   if (a.kind() != b.kind()) return false;
   switch (a.kind()) {
     case ValueKind::None: return true;
     case ValueKind::Bool: return a.as_bool() == b.as_bool();
+    case ValueKind::Int: return a.as_int() == b.as_int();
+    case ValueKind::Float: return a.as_float() == b.as_float();
+    case ValueKind::Complex: return a.as_complex() == b.as_complex();
+    case ValueKind::Device: return a.as_device() == b.as_device();
     case ValueKind::Str: return &a.as_str() == &b.as_str();
-    default: return identity_of(a) != nullptr && identity_of(a) == identity_of(b);
+    default: return identity_of(a) == identity_of(b);
   }
 }
 

@@ -16,9 +16,12 @@ constexpr Kernel kMaximum =
 constexpr Kernel kMinimum =
     make_kernel<Domain::Reals>(minimum, {.accepts_bool = true, .simd = kernels::minimum_loop});
 
-constexpr Kernel kClamp = make_kernel<Domain::Reals>(
-    [](auto x, auto low, auto high) { return minimum(maximum(x, low), high); },
-    {.simd = kernels::clamp_loop});
+constexpr auto between = [](auto x, auto low, auto high) { return minimum(maximum(x, low), high); };
+
+constexpr Kernel kClamp = make_kernel<Domain::Reals>(between, {.simd = kernels::clamp_loop});
+
+constexpr Kernel kHardtanh =
+    make_kernel<Domain::Reals>(between, {.copies_strides = true, .simd = kernels::clamp_loop});
 
 constexpr Kernel kRelu = make_kernel<Domain::Reals>([]<class T>(T x) { return maximum(x, T{0}); },
                                                     {.simd = kernels::relu_loop});
@@ -45,11 +48,15 @@ Tensor hardtanh(Context& context, Activation self, Scalar min, Scalar max) {
         self->dtype() != DType::UInt8 || (min.to<int64_t>() >= 0 && max.to<int64_t>() >= 0),
         "cannot do hardtanh on an unsigned type with negative limits");
   }
-  return clamp(context, self, min, max);
+  return apply(context, kHardtanh, {self, {min, Role::Bound}, {max, Role::Bound}});
 }
 
 Tensor relu6(Context& context, Activation self) {
   return hardtanh(context, self, 0, 6);
+}
+
+bool is_nan(const std::optional<Scalar>& number) {
+  return number && std::isnan(number->to<double>());
 }
 
 // Nothing unless the limit is known and is a real number that float32 can hold.
@@ -58,7 +65,7 @@ std::optional<float> float_limit(const Value* limit, std::optional<float> if_non
   if (limit->is_none()) return if_none;
   if (!limit->is_int() && !limit->is_float()) return std::nullopt;
   const Scalar number = Scalar::from(*limit);
-  if (std::isnan(number.to<double>()) || !fits(number, DType::Float32)) return std::nullopt;
+  if (is_nan(number) || !fits(number, DType::Float32)) return std::nullopt;
   return number.to<float>();
 }
 
@@ -103,6 +110,9 @@ constexpr std::array kRows{
 
 Tensor elementwise::clamp(Context& context, Activation self, const std::optional<Scalar>& min,
                           const std::optional<Scalar>& max) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (!max && is_nan(min)) return clamp_between<Scalar>(context, self, -kInfinity, max);
+  if (!min && is_nan(max)) return clamp_between<Scalar>(context, self, min, kInfinity);
   return clamp_between(context, self, min, max);
 }
 

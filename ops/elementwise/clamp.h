@@ -8,7 +8,8 @@
 
 namespace litevm::elementwise {
 
-// At least one limit must be given. A NaN, in an element or a limit, gives NaN.
+// At least one limit must be given. As in PyTorch, a NaN limit gives NaN when there are two
+// limits, and is ignored when it is the only one.
 Tensor clamp(Context& context, Activation self, const std::optional<Scalar>& min,
              const std::optional<Scalar>& max);
 

@@ -98,7 +98,7 @@ Tensor apply(const Context& context, const Kernel& kernel, Operands operands) {
   const DType dtype = result_dtype(loop, common);
   const Runner runner(loop, kernel.options, operands, common, dtype);
 
-  Tensor result = make_result(context, operands, common, dtype);
+  Tensor result = make_result(context, kernel.options, operands, common, dtype);
   if (result.numel() == 0) return result;
   if (is_one_run(result, operands)) {
     run_flat(context, runner, result, operands);

@@ -29,6 +29,8 @@ struct KernelOptions {
   bool accepts_bool = false;
   // A number beside a tensor of halves is used as a float32, not rounded to a half first.
   bool keeps_numbers_precise = false;
+  // PyTorch makes the result with empty_like of the only tensor, not by its usual rule.
+  bool copies_strides = false;
   // Replaces the plain float32 loop.
   ElementLoop (*simd)(SimdTarget) = nullptr;
 };

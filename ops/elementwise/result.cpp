@@ -1,7 +1,6 @@
 #include "ops/elementwise/result.h"
 
 #include "core/copy.h"
-#include "ops/elementwise/kernel.h"
 
 namespace litevm::elementwise {
 namespace {
@@ -15,13 +14,18 @@ Dims result_shape(Operands operands) {
   return shape;
 }
 
+// The strides of empty_like(tensor).
+Dims gapless_strides(const Tensor& tensor) {
+  Dims strides = apparent_strides(tensor);
+  if (is_dense(tensor.shape(), strides)) return strides;
+  return dense_strides_like(tensor.shape(), {&strides, 1});
+}
+
 // PyTorch first copies an input of another dtype, which closes any gaps between its elements.
 Dims promoted_strides(const Operand& operand, DType common) {
   const Tensor& tensor = *operand.tensor;
-  Dims strides = apparent_strides(tensor);
   const bool is_copied = tensor.dtype() != common && operand.role != Role::Parameter;
-  if (!is_copied || is_dense(tensor.shape(), strides)) return strides;
-  return dense_strides_like(tensor.shape(), {&strides, 1});
+  return is_copied ? gapless_strides(tensor) : apparent_strides(tensor);
 }
 
 // PyTorch's shortcuts for inputs of one shape. They differ from its general rule only in the
@@ -78,7 +82,8 @@ bool has_relaid_input(IntSpan shape, Operands operands) {
 
 }  // namespace
 
-Tensor make_result(const Context& context, Operands operands, DType common, DType dtype) {
+Tensor make_result(const Context& context, const KernelOptions& options, Operands operands,
+                   DType common, DType dtype) {
   const Dims shape = result_shape(operands);
   for (const Operand& operand : operands) {
     if (operand.reuse != Activation::Reuse::Intended) continue;
@@ -87,7 +92,8 @@ Tensor make_result(const Context& context, Operands operands, DType common, DTyp
   }
 
   count_elements(shape);
-  const Dims strides = result_strides(shape, operands, common);
+  const Dims strides = options.copies_strides ? gapless_strides(*operands.begin()->tensor)
+                                              : result_strides(shape, operands, common);
   const bool relaid = has_relaid_input(shape, operands) && strides == strides_for(shape);
   for (const Operand& operand : operands) {
     if (operand.reuse != Activation::Reuse::Allowed) continue;

@@ -1,0 +1,31 @@
+// A function's basic blocks, and which registers are live between them.
+#pragma once
+
+#include <vector>
+
+#include "bytecode/unit.h"
+
+namespace litevm {
+
+struct BasicBlock {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  SmallVector<uint32_t, 2> predecessors;
+  // Registers that some path from here reads before writing.
+  std::vector<Register> live_in;
+  std::vector<Register> live_out;
+};
+
+// The first block is the entry. Targets and registers must already be known to be in range.
+std::vector<BasicBlock> analyze_flow(const Function& function);
+
+// The instructions that control can reach, going no further than any for which `passes` is false.
+std::vector<bool> reachable_instructions(const Function& function,
+                                         FunctionRef<bool(const Instruction&)> passes);
+std::vector<bool> reachable_instructions(const Function& function);
+
+// How many times each register is written. A parameter counts as one write. In verified code, a
+// register written once is written before every read of it.
+std::vector<uint32_t> count_definitions(const Function& function);
+
+}  // namespace litevm

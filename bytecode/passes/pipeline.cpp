@@ -1,0 +1,55 @@
+#include "bytecode/passes/pipeline.h"
+
+#include "bytecode/passes/dead_code.h"
+#include "bytecode/passes/fold.h"
+#include "bytecode/passes/fuse.h"
+#include "bytecode/passes/release.h"
+#include "bytecode/verifier.h"
+
+namespace litevm {
+namespace {
+
+// A round can remove a branch that wrote a weight, which the next round may then fold.
+constexpr int kFoldingRounds = 2;
+
+void fold_all(Context& context, Unit& unit, const FrozenAttributes& frozen,
+              const Mutations* mutations) {
+  for (const uint32_t index : frozen.live_functions()) {
+    fold_constants(context, unit, index, frozen, mutations);
+    remove_dead_code(unit.functions[index]);
+  }
+}
+
+}  // namespace
+
+void fold_branches(Context& context, Unit& unit) {
+  fold_all(context, unit, FrozenAttributes(unit), nullptr);
+}
+
+MutableState optimize(Context& context, Unit& unit) {
+  fold_branches(context, unit);
+  // Afresh, since a SetAttr in a dead branch no longer counts.
+  const FrozenAttributes frozen(unit);
+  for (int round = 0; round < kFoldingRounds; ++round) {
+    const Mutations mutations = find_mutations(unit, frozen);
+    fold_all(context, unit, frozen, &mutations);
+  }
+  remove_unused_constants(unit);
+
+  MutableState state = find_mutations(unit, frozen).state;
+  for (const uint32_t index : frozen.live_functions()) {
+    fuse_operators(context, unit, unit.functions[index], state);
+    release_dead_values(unit, unit.functions[index], LastUse::HandOver);
+  }
+  verify(unit);
+  return state;
+}
+
+MutableState leave_unoptimized(Unit& unit) {
+  for (Function& function : unit.functions)
+    release_dead_values(unit, function, LastUse::ReleaseAfter);
+  verify(unit);
+  return MutableState::everything();
+}
+
+}  // namespace litevm

@@ -1,0 +1,16 @@
+// Frees each value as soon as nothing can read it, so that its buffer serves the next operator.
+#pragma once
+
+#include "bytecode/unit.h"
+
+namespace litevm {
+
+enum class LastUse : bool {
+  ReleaseAfter,  // A Release follows the last reader.
+  HandOver,      // The last reader is told, and may overwrite the value with its result.
+};
+
+// The last pass: the others do not expect Release instructions or last-use marks.
+void release_dead_values(const Unit& unit, Function& function, LastUse last_use);
+
+}  // namespace litevm

@@ -24,7 +24,7 @@ class LITEVM_API Source {
   static Source memory(std::span<const std::byte> bytes, std::string name = "the buffer");
 
   const std::string& name() const noexcept;
-  std::span<std::byte> bytes() const noexcept;
+  std::span<const std::byte> bytes() const noexcept;
 
  private:
   struct State;

@@ -1,0 +1,13 @@
+// Says what a file is when it is not a model that we run, and what to do about it.
+#pragma once
+
+#include <string_view>
+
+#include "serializer/zip_reader.h"
+
+namespace litevm {
+
+[[noreturn]] void refuse_foreign_file(std::string_view bytes);
+[[noreturn]] void refuse_foreign_zip(const ZipReader& zip);
+
+}  // namespace litevm

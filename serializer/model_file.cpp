@@ -1,0 +1,40 @@
+#include "serializer/model_file.h"
+
+#include <set>
+
+#include "core/check.h"
+#include "serializer/bytes.h"
+#include "serializer/foreign_file.h"
+#include "serializer/zip_model.h"
+
+namespace litevm {
+
+std::vector<std::string> ModelFile::operator_names() const {
+  std::set<std::string> names;
+  for (const StackFunction& function : functions) {
+    for (const StackOperator& each : function.operators) names.insert(each.full_name());
+  }
+  return {names.begin(), names.end()};
+}
+
+ModelFile read_model_file(const Source& source) {
+  const std::string_view bytes = as_text(source.bytes());
+  if (!bytes.starts_with("PK\3\4")) refuse_foreign_file(bytes);
+  auto zip = std::make_shared<const ZipReader>(source);
+  if (!zip->contains("bytecode.pkl")) refuse_foreign_zip(*zip);
+  return read_zip_model(std::move(zip));
+}
+
+void check_versions(const ModelFile& file) {
+  LITEVM_CHECK_AS(Load,
+                  file.bytecode_version >= kOldestBytecodeVersion &&
+                      file.bytecode_version <= kNewestBytecodeVersion,
+                  "its bytecode version is {}, and this library reads {} to {}",
+                  file.bytecode_version, kOldestBytecodeVersion, kNewestBytecodeVersion);
+  LITEVM_CHECK_AS(Load,
+                  file.operator_version >= 0 && file.operator_version <= kNewestOperatorVersion,
+                  "its operator version is {}, and this library reads 0 to {}",
+                  file.operator_version, kNewestOperatorVersion);
+}
+
+}  // namespace litevm

@@ -1,0 +1,42 @@
+// A model file, parsed and not yet lowered or run.
+#pragma once
+
+#include <litevm/program.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "serializer/stack_code.h"
+#include "serializer/zip_reader.h"
+
+namespace litevm {
+
+constexpr int64_t kOldestBytecodeVersion = 4;
+constexpr int64_t kNewestBytecodeVersion = 9;
+constexpr int64_t kNewestOperatorVersion = 10;
+
+struct ModelFile {
+  // Sorted, as "name.overload".
+  std::vector<std::string> operator_names() const;
+
+  std::string format;
+  int64_t bytecode_version = 0;
+  int64_t operator_version = 0;
+  std::vector<StackFunction> functions;
+  Value root;
+  // Objects that have only a saved_state so far, innermost first. Building one takes a custom class
+  // or the bytecode of its __setstate__, so that is left to the caller.
+  std::vector<Value> unbuilt_objects;
+  std::map<std::string, size_t> extra_file_sizes;
+  std::shared_ptr<const ZipReader> zip;
+};
+
+// Recognises the format by content. For anything else, the error says what the file is instead.
+ModelFile read_model_file(const Source& source);
+
+// Throws for a version that this library cannot run, giving the range that it can.
+void check_versions(const ModelFile& file);
+
+}  // namespace litevm

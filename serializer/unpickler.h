@@ -1,0 +1,25 @@
+// Reads a pickle into Values. It calls nothing that a file names: a global is either one of a fixed
+// list of constructors or the name of a TorchScript class.
+#pragma once
+
+#include <litevm/value.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "core/storage.h"
+
+namespace litevm {
+
+struct PickleHooks {
+  // The storage with this key. The same key must give the same storage.
+  std::function<Ref<Storage>(const std::string& key)> storage;
+  // Gives a new object its state.
+  std::function<void(const Value& object, Value state)> build;
+};
+
+// A pickle that needs a hook which is not set is refused.
+Value unpickle(std::string_view bytes, const PickleHooks& hooks = {});
+
+}  // namespace litevm

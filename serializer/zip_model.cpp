@@ -1,0 +1,191 @@
+#include "serializer/zip_model.h"
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "core/function_ref.h"
+#include "core/object.h"
+#include "serializer/bytes.h"
+#include "serializer/unpickler.h"
+
+namespace litevm {
+namespace {
+
+const Tuple& tuple_of(const Value& value, size_t least, std::string_view what) {
+  LITEVM_CHECK_AS(Load, value.is_tuple() && value.as_tuple().size() >= least,
+                  "expected {} as a tuple of {} or more values, got {}", what, least, value.type());
+  return value.as_tuple();
+}
+
+// Looks in a tuple of (label, value) pairs.
+const Value& field(const Value& table, std::string_view label) {
+  for (const Value& entry : table.as_tuple()) {
+    const Tuple& pair = tuple_of(entry, 2, "a labelled field");
+    if (pair[0].as_str() == label) return pair[1];
+  }
+  fail(ErrorKind::Load, "the field '{}' is missing", label);
+}
+
+int32_t as_int32(const Value& value) {
+  LITEVM_CHECK_AS(Load, std::in_range<int32_t>(value.as_int()), "operand {} is out of range",
+                  value);
+  return static_cast<int32_t>(value.as_int());
+}
+
+StackInstruction read_instruction(const Value& value) {
+  const Tuple& parts = tuple_of(value, 3, "an instruction");
+  const std::string& spelling = parts[0].as_str();
+  const auto* const known = std::find_if(kStackOpcodeNames.begin(), kStackOpcodeNames.end(),
+                                         [&](const auto& each) { return each.second == spelling; });
+  LITEVM_CHECK_AS(Load, known != kStackOpcodeNames.end(), "there is no instruction {}", parts[0]);
+  return {known->first, as_int32(parts[1]), as_int32(parts[2])};
+}
+
+StackOperator read_operator(const Value& value) {
+  const Tuple& parts = tuple_of(value, 2, "an operator");
+  return {parts[0].as_str(), parts[1].as_str(), parts.size() > 2 ? as_int32(parts[2]) : -1};
+}
+
+StackArgument read_argument(const Value& value) {
+  return {field(value, "name").as_str(), field(value, "type").as_str(),
+          field(value, "default_value")};
+}
+
+class ZipModelReader {
+ public:
+  explicit ZipModelReader(std::shared_ptr<const ZipReader> zip) : zip_(*zip) {
+    file_.format = "ptl-zip";
+    file_.zip = std::move(zip);
+  }
+
+  ModelFile read() {
+    LITEVM_CHECK_AS(
+        Load, !zip_.contains("byteorder") || !as_text(*zip_.read("byteorder")).starts_with("big"),
+        "it was written on a big-endian machine");
+    file_.operator_version = read_operator_version();
+    within("bytecode.pkl", [&] { read_bytecode(); });
+    within("data.pkl", [&] { file_.root = read_pickle("data.pkl", "data/"); });
+    // Only now is it known which classes have a __setstate__.
+    for (const StackFunction& function : file_.functions) function_names_.insert(function.name);
+    for (const Value& object : objects_) place_state(object);
+
+    constexpr std::string_view kExtras = "extra/";
+    for (const ZipReader::Record& record : zip_.records()) {
+      if (record.name.starts_with(kExtras))
+        file_.extra_file_sizes[record.name.substr(kExtras.size())] = record.size;
+    }
+    return std::move(file_);
+  }
+
+ private:
+  static void within(std::string_view record, FunctionRef<void()> body) {
+    try {
+      body();
+    } catch (const Error& error) {
+      fail(ErrorKind::Load, "{}: {}", record, error.message());
+    }
+  }
+
+  int64_t read_operator_version() const {
+    const Ref<Storage> record =
+        zip_.read(zip_.contains(".data/version") ? ".data/version" : "version");
+    const std::string_view digits = as_text(*record);
+    int64_t version = 0;
+    LITEVM_CHECK_AS(Load, std::from_chars(digits.begin(), digits.end(), version).ec == std::errc(),
+                    "its version record does not hold a number");
+    return version;
+  }
+
+  Value read_pickle(std::string_view record, const std::string& folder) {
+    std::unordered_map<std::string, Ref<Storage>> storages;
+    const auto storage = [&](const std::string& key) {
+      Ref<Storage>& held = storages[key];
+      if (!held) held = zip_.read(folder + key);
+      return held;
+    };
+    const auto build = [&](const Value& object, Value state) {
+      LITEVM_CHECK_AS(Load, !object.as_object().saved_state, "an object is given two states");
+      object.as_object().saved_state = std::move(state);
+      objects_.push_back(object);
+    };
+    const Ref<Storage> bytes = zip_.read(record);
+    // A pickle can name one large tuple many times over, so count what is read out of it.
+    budget_ = kMostExpansion * bytes->size();
+    return unpickle(as_text(*bytes), {storage, build});
+  }
+
+  void read_bytecode() {
+    const bool has_own_folder = std::any_of(
+        zip_.records().begin(), zip_.records().end(),
+        [](const ZipReader::Record& each) { return each.name.starts_with("bytecode/"); });
+    const Value root = read_pickle("bytecode.pkl", has_own_folder ? "bytecode/" : "constants/");
+    const Tuple& entries = tuple_of(root, 1, "the bytecode");
+    file_.bytecode_version = entries[0].is_int() ? entries[0].as_int() : 3;
+    check_versions(file_);
+    for (size_t i = 1; i < entries.size(); ++i)
+      file_.functions.push_back(read_function(entries[i]));
+  }
+
+  template <class Read>
+  auto read_all(const Value& table, std::string_view label, Read read) {
+    const Tuple& items = field(table, label).as_tuple();
+    LITEVM_CHECK_AS(Load, items.size() <= budget_, "it repeats the same code too many times");
+    budget_ -= items.size();
+    std::vector<decltype(read(items[0]))> result;
+    result.reserve(items.size());
+    for (const Value& item : items) result.push_back(read(item));
+    return result;
+  }
+
+  StackFunction read_function(const Value& value) {
+    const Tuple& parts = tuple_of(value, 2, "a function");
+    const Value& code = parts[1];
+    StackFunction function{
+        .name = parts[0].as_str(),
+        .code = read_all(code, "instructions", read_instruction),
+        .operators = read_all(code, "operators", read_operator),
+        .constants = read_all(code, "constants", [](const Value& each) { return each; }),
+        .types = read_all(code, "types", [](const Value& each) { return each.as_str(); }),
+        .register_count = field(code, "register_size").as_int(),
+    };
+    if (parts.size() > 2) {
+      function.schema = {read_all(parts[2], "arguments", read_argument),
+                         read_all(parts[2], "returns", read_argument)};
+    }
+    return function;
+  }
+
+  // A plain object's state is a dict of its attributes, in slot order.
+  void place_state(const Value& value) {
+    Object& object = value.as_object();
+    if (is_custom_class(object.class_name) ||
+        function_names_.contains(object.class_name + ".__setstate__")) {
+      file_.unbuilt_objects.push_back(value);
+      return;
+    }
+    const Value state = std::exchange(object.saved_state, std::nullopt).value_or(Value());
+    LITEVM_CHECK_AS(Load, state.is_dict(), "class {} has no __setstate__ to read its state, a {}",
+                    object.class_name, state.type());
+    for (auto& [name, attribute] : state.as_dict().items()) {
+      object.slot_names.push_back(name.as_str());
+      object.slots.push_back(std::move(attribute));
+    }
+  }
+
+  static constexpr size_t kMostExpansion = 16;
+
+  const ZipReader& zip_;
+  ModelFile file_;
+  std::vector<Value> objects_;
+  std::set<std::string> function_names_;
+  size_t budget_ = 0;
+};
+
+}  // namespace
+
+ModelFile read_zip_model(std::shared_ptr<const ZipReader> zip) {
+  return ZipModelReader(std::move(zip)).read();
+}
+
+}  // namespace litevm

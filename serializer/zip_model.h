@@ -1,0 +1,15 @@
+// Reads the zip form of a .ptl.
+#pragma once
+
+#include "serializer/model_file.h"
+
+namespace litevm {
+
+ModelFile read_zip_model(std::shared_ptr<const ZipReader> zip);
+
+// Whether C++ implements the class, rather than TorchScript.
+inline bool is_custom_class(std::string_view name) {
+  return name.starts_with("__torch__.torch.classes.");
+}
+
+}  // namespace litevm

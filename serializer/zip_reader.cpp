@@ -1,0 +1,158 @@
+#include "serializer/zip_reader.h"
+
+#include <unzip.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+
+#include "core/check.h"
+#include "serializer/bytes.h"
+
+namespace litevm {
+namespace {
+
+// Deflate cannot expand further than this, so a larger claim is refused before any allocation.
+constexpr uint64_t kGreatestExpansion = 1032;
+
+struct MemoryStream {
+  std::span<const std::byte> bytes;
+  uint64_t position = 0;
+
+  static MemoryStream& of(void* opaque) { return *static_cast<MemoryStream*>(opaque); }
+
+  zlib_filefunc64_def functions() {
+    zlib_filefunc64_def table{.opaque = this};
+    table.zopen64_file = [](void* opaque, const void*, int) { return opaque; };
+    table.zclose_file = table.zerror_file = [](void*, void*) { return 0; };
+    table.ztell64_file = [](void* opaque, void*) -> ZPOS64_T { return of(opaque).position; };
+    table.zread_file = [](void* opaque, void*, void* to, uLong wanted) -> uLong {
+      MemoryStream& stream = of(opaque);
+      const size_t count = std::min<uint64_t>(wanted, stream.bytes.size() - stream.position);
+      std::memcpy(to, stream.bytes.data() + stream.position, count);
+      stream.position += count;
+      return count;
+    };
+    table.zseek64_file = [](void* opaque, void*, ZPOS64_T offset, int whence) -> long {
+      MemoryStream& stream = of(opaque);
+      uint64_t base = whence == ZLIB_FILEFUNC_SEEK_CUR ? stream.position : 0;
+      if (whence == ZLIB_FILEFUNC_SEEK_END) base = stream.bytes.size();
+      if (offset > stream.bytes.size() - base) return -1;
+      stream.position = base + offset;
+      return 0;
+    };
+    return table;
+  }
+};
+
+ZipReader::Record read_current_entry(unzFile zip, std::span<const std::byte> bytes) {
+  unz_file_info64 info{};
+  const auto describe = [&](char* name, uLong length) {
+    LITEVM_CHECK_AS(
+        Load, unzGetCurrentFileInfo64(zip, &info, name, length, nullptr, 0, nullptr, 0) == UNZ_OK,
+        "its zip directory is damaged");
+  };
+  describe(nullptr, 0);
+  std::string name(info.size_filename, '\0');
+  describe(name.data(), name.size());
+  LITEVM_CHECK_AS(Load, (info.flag & 1U) == 0, "record {} is encrypted", name);
+  LITEVM_CHECK_AS(
+      Load, info.compression_method == 0 || info.compression_method == Z_DEFLATED,
+      "record {} uses zip compression method {}; only stored and deflated records are read", name,
+      info.compression_method);
+  LITEVM_CHECK_AS(Load, unzOpenCurrentFile2(zip, nullptr, nullptr, 1) == UNZ_OK,
+                  "the zip header of record {} is damaged", name);
+  const uint64_t start = unzGetCurrentFileZStreamPos64(zip);
+  unzCloseCurrentFile(zip);
+  LITEVM_CHECK_AS(Load, start <= bytes.size() && info.compressed_size <= bytes.size() - start,
+                  "record {} runs past the end of the file", name);
+  const bool is_deflated = info.compression_method == Z_DEFLATED;
+  return {std::move(name), bytes.subspan(start, info.compressed_size),
+          is_deflated ? info.uncompressed_size : info.compressed_size, is_deflated};
+}
+
+std::vector<ZipReader::Record> read_directory(std::span<const std::byte> bytes) {
+  MemoryStream stream{bytes};
+  zlib_filefunc64_def functions = stream.functions();
+  const std::unique_ptr<void, int (*)(unzFile)> zip(unzOpen2_64("", &functions), unzClose);
+  LITEVM_CHECK_AS(
+      Load, zip != nullptr,
+      "it starts as a zip archive but has no directory at its end, so it was truncated or "
+      "damaged ({} bytes); copy or download it again",
+      bytes.size());
+  std::vector<ZipReader::Record> records;
+  int status = unzGoToFirstFile(zip.get());
+  for (; status == UNZ_OK; status = unzGoToNextFile(zip.get())) {
+    records.push_back(read_current_entry(zip.get(), bytes));
+  }
+  LITEVM_CHECK_AS(Load, status == UNZ_END_OF_LIST_OF_FILE, "its zip directory is damaged");
+  return records;
+}
+
+std::string lower_case(std::string_view name) {
+  std::string lower(name);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
+// The folder of the outermost data.pkl. A desktop tool may have added others, such as __MACOSX.
+std::string find_root(const std::vector<ZipReader::Record>& records) {
+  constexpr std::string_view kMarker = "/data.pkl";
+  std::optional<std::string> root;
+  for (const ZipReader::Record& record : records) {
+    if (!("/" + lower_case(record.name)).ends_with(kMarker)) continue;
+    const size_t length = record.name.size() + 1 - kMarker.size();
+    if (!root || length < root->size()) root = record.name.substr(0, length);
+  }
+  return root.value_or("");
+}
+
+Ref<Storage> inflate_record(const ZipReader::Record& record) {
+  LITEVM_CHECK_AS(Load, record.size / kGreatestExpansion <= record.stored.size(),
+                  "record {} cannot hold the {} bytes that it claims", record.name, record.size);
+  Ref<Storage> storage = Storage::allocate(record.size);
+  z_stream stream{};
+  LITEVM_CHECK_AS(Limit, inflateInit2(&stream, -MAX_WBITS) == Z_OK, "out of memory");
+  stream.next_in = reinterpret_cast<Bytef*>(const_cast<std::byte*>(record.stored.data()));
+  stream.next_out = storage->as<Bytef>();
+  int status = Z_OK;
+  while (status == Z_OK) {  // zlib counts each step in 32 bits.
+    stream.avail_in =
+        static_cast<uInt>(std::min<uint64_t>(record.stored.size() - stream.total_in, UINT_MAX));
+    stream.avail_out =
+        static_cast<uInt>(std::min<uint64_t>(record.size - stream.total_out, UINT_MAX));
+    status = inflate(&stream, Z_NO_FLUSH);
+  }
+  inflateEnd(&stream);
+  LITEVM_CHECK_AS(Load, status == Z_STREAM_END && stream.total_out == record.size,
+                  "the compressed data of record {} is damaged", record.name);
+  return storage;
+}
+
+}  // namespace
+
+ZipReader::ZipReader(Source source) : source_(std::move(source)) {
+  std::vector<Record> all = read_directory(source_.bytes());
+  const std::string root = find_root(all);
+  for (Record& record : all) {
+    if (!record.name.starts_with(root) || record.name.ends_with('/')) continue;
+    record.name.erase(0, root.size());
+    if (by_name_.try_emplace(lower_case(record.name), records_.size()).second) {
+      records_.push_back(std::move(record));
+    }
+  }
+}
+
+bool ZipReader::contains(std::string_view name) const {
+  return by_name_.contains(lower_case(name));
+}
+
+Ref<Storage> ZipReader::read(std::string_view name) const {
+  const auto found = by_name_.find(lower_case(name));
+  LITEVM_CHECK_AS(Load, found != by_name_.end(), "record {} is missing from the archive", name);
+  const Record& record = records_[found->second];
+  return record.is_deflated ? inflate_record(record) : storage_within(source_, record.stored);
+}
+
+}  // namespace litevm

@@ -1,0 +1,78 @@
+#include "runtime/executable.h"
+
+#include <algorithm>
+
+#include "bytecode/missing_operators.h"
+#include "bytecode/passes/pipeline.h"
+#include "bytecode/verifier.h"
+#include "core/generator.h"
+#include "ops/builtin.h"
+#include "vm/interpreter.h"
+
+namespace litevm {
+namespace {
+
+// Folding computes things that a call might never have needed, so its memory is capped. What does
+// not fit is simply left to the call.
+constexpr size_t kFoldingBudget = size_t{256} << 20;
+
+SimdTarget choose_simd_target(const LoadOptions& options) {
+  const std::vector<SimdTarget> supported = supported_simd_targets();
+  const SimdTarget target = options.simd.value_or(supported.front());
+  LITEVM_CHECK_AS(Load, std::find(supported.begin(), supported.end(), target) != supported.end(),
+                  "this CPU or this build cannot run {} kernels", simd_target_name(target));
+  return target;
+}
+
+void build_object(Context& context, const Unit& unit, const Value& value) {
+  Object& object = value.as_object();
+  const Value state = object.saved_state.value_or(Value());
+  if (const Function* set_state = unit.find_function(object.class_name, "__setstate__")) {
+    interpret(context, unit, unit.constants, *set_state, {value, state});
+    return;
+  }
+  const ClassRow* row = builtin_registry().find_class(object.class_name);
+  LITEVM_CHECK_AS(Load, row != nullptr,
+                  "the model needs the custom class {}, which this build lacks", object.class_name);
+  object.native = row->restore(context, state);
+}
+
+bool lacks_operators(const Unit& unit) {
+  return std::any_of(unit.operators.begin(), unit.operators.end(),
+                     [](const OperatorEntry& each) { return each.resolved == nullptr; });
+}
+
+}  // namespace
+
+Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const LoadOptions& options,
+                   MissingOperatorPolicy policy) {
+  verify(unit);
+  const SimdTarget simd = choose_simd_target(options);
+  Generator generator(0);
+  Context loading({.generator = &generator, .simd = simd});
+  for (const Value& object : unbuilt_objects) build_object(loading, unit, object);
+
+  const auto allocator = Ref<Allocator>::adopt(new Allocator(kFoldingBudget));
+  allocator->close();
+  Context folding({.allocator = allocator.get(), .simd = simd});
+  if (policy == MissingOperatorPolicy::Refuse && lacks_operators(unit)) {
+    // On a copy, so that the verdict is the same whether or not the optimiser runs.
+    Unit folded = unit;
+    fold_branches(folding, folded);
+    require_operators(folded);
+  }
+  MutableState mutable_state = options.optimize ? optimize(folding, unit) : leave_unoptimized(unit);
+  return {std::move(unit), std::move(mutable_state), simd};
+}
+
+void while_loading(const Source& source, FunctionRef<void()> step) {
+  try {
+    step();
+  } catch (const std::bad_alloc&) {
+    fail(ErrorKind::Load, "cannot load {}: out of memory", source.name());
+  } catch (const std::exception& error) {
+    fail(ErrorKind::Load, "cannot load {}: {}", source.name(), error.what());
+  }
+}
+
+}  // namespace litevm

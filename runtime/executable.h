@@ -1,0 +1,29 @@
+// Code that is ready to run, and the steps that make it so.
+#pragma once
+
+#include <litevm/program.h>
+
+#include "bytecode/passes/mutation.h"
+#include "bytecode/unit.h"
+#include "core/function_ref.h"
+#include "serializer/model_file.h"
+
+namespace litevm {
+
+struct Executable {
+  Unit unit;
+  MutableState mutable_state;
+  SimdTarget simd = SimdTarget::Portable;
+};
+
+enum class MissingOperatorPolicy : bool { Refuse, Allow };
+
+// Verifies the code, builds the objects that have only a saved state, and optimises.
+Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const LoadOptions& options,
+                   MissingOperatorPolicy policy = MissingOperatorPolicy::Refuse);
+
+// Runs a step of loading. Whatever goes wrong in it becomes an ErrorKind::Load that names the
+// source.
+void while_loading(const Source& source, FunctionRef<void()> step);
+
+}  // namespace litevm

@@ -1,0 +1,108 @@
+#include <litevm/inspect.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "bytecode/assembly.h"
+#include "bytecode/verifier.h"
+#include "core/value_walk.h"
+#include "ops/builtin.h"
+#include "runtime/program_state.h"
+#include "serializer/lowering.h"
+#include "serializer/zip_model.h"
+
+namespace litevm {
+namespace {
+
+size_t count_weight_bytes(std::span<const Value> values, Objects objects) {
+  std::unordered_set<const Storage*> seen;
+  size_t bytes = 0;
+  walk(values, objects, [&](const Value& part) {
+    if (part.is_tensor() && seen.insert(&storage_of(part.as_tensor())).second) {
+      bytes += storage_of(part.as_tensor()).size();
+    }
+  });
+  return bytes;
+}
+
+class ModuleTree {
+ public:
+  std::vector<SubmoduleInfo> list(const Value& root) {
+    add(root.as_object(), "", 0);
+    return std::move(modules_);
+  }
+
+ private:
+  static bool is_submodule(const Value& value) {
+    return value.is_object() && !is_custom_class(value.as_object().class_name);
+  }
+
+  void add(const Object& module, const std::string& path, size_t depth) {
+    if (depth > kMaxValueDepth || !seen_.insert(&module).second) return;
+    std::vector<Value> own;
+    std::copy_if(module.slots.begin(), module.slots.end(), std::back_inserter(own),
+                 [](const Value& each) { return !is_submodule(each); });
+    if (module.saved_state) own.push_back(*module.saved_state);
+    modules_.push_back({path, std::string(last_component(module.class_name)), depth,
+                        count_weight_bytes(own, Objects::Enter)});
+    for (size_t i = 0; i < module.slot_names.size(); ++i) {
+      if (!is_submodule(module.slots[i])) continue;
+      add(module.slots[i].as_object(), (path.empty() ? "" : path + ".") + module.slot_names[i],
+          depth + 1);
+    }
+  }
+
+  std::vector<SubmoduleInfo> modules_;
+  std::unordered_set<const Object*> seen_;
+};
+
+Unit lower_and_verify(const ModelFile& file) {
+  Unit unit = lower(file, builtin_registry());
+  verify(unit);
+  return unit;
+}
+
+}  // namespace
+
+ModelInfo inspect(const Source& source) {
+  ModelInfo info;
+  while_loading(source, [&] {
+    const ModelFile file = read_model_file(source);
+    const Unit unit = lower_and_verify(file);
+    std::vector<Value> stored = unit.constants;
+    stored.push_back(unit.root);
+    info = {.format = file.format,
+            .bytecode_version = file.bytecode_version,
+            .operator_version = file.operator_version,
+            .methods = method_signatures(unit),
+            .modules = ModuleTree().list(unit.root),
+            .weight_bytes = count_weight_bytes(stored, Objects::Enter),
+            .extra_files = file.extra_file_sizes,
+            .operators = file.operator_names()};
+    for (const OperatorEntry& entry : unit.operators) {
+      if (entry.resolved == nullptr) info.missing_operators.push_back(entry.name);
+    }
+    std::sort(info.missing_operators.begin(), info.missing_operators.end());
+  });
+  return info;
+}
+
+std::string disassemble(const Source& source, std::string_view method, bool optimized) {
+  Unit unit;
+  while_loading(source, [&] {
+    const ModelFile file = read_model_file(source);
+    unit = lower_and_verify(file);
+    if (optimized)
+      unit = compile(std::move(unit), file.unbuilt_objects, {}, MissingOperatorPolicy::Allow).unit;
+  });
+
+  std::string listing;
+  for (const Function& function : unit.functions) {
+    if (!method.empty() && !(unit.is_method(function) && function.short_name() == method)) continue;
+    listing += (listing.empty() ? "" : "\n") + disassemble(unit, function);
+  }
+  if (listing.empty() && !method.empty()) fail_unknown_method(method, method_signatures(unit));
+  return listing;
+}
+
+}  // namespace litevm

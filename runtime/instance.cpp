@@ -1,0 +1,51 @@
+#include "runtime/instance.h"
+
+#include "runtime/arguments.h"
+#include "runtime/state_copier.h"
+#include "vm/interpreter.h"
+
+namespace litevm {
+
+Instance::Instance(const Executable& executable, const ModuleOptions& options)
+    : executable_(executable),
+      allocator_(Ref<Allocator>::adopt(new Allocator())),
+      threads_(options.threads == 0 ? default_thread_count() : options.threads),
+      generator_(std::random_device()()) {
+  const Context context(resources());
+  StateCopier copier(context, executable.mutable_state);
+  root_ = copier.copy(executable.unit.root);
+  constants_.reserve(executable.unit.constants.size());
+  for (const Value& constant : executable.unit.constants)
+    constants_.push_back(copier.copy(constant));
+}
+
+Instance::~Instance() {
+  allocator_->close();
+}
+
+Resources Instance::resources() {
+  return {.allocator = allocator_.get(),
+          .threads = &threads_,
+          .generator = &generator_,
+          .simd = executable_.simd};
+}
+
+Value Instance::run(const Function& method, std::vector<Value> arguments,
+                    KeywordArguments keywords) {
+  const std::lock_guard lock(turn_);
+  Context context(resources());
+  arguments = bind_arguments(context, method.signature, std::move(arguments), std::move(keywords));
+  // The caller can also be handed tensors through the containers that it passes in.
+  std::vector<Value> containers;
+  std::copy_if(arguments.begin(), arguments.end(), std::back_inserter(containers),
+               [](const Value& each) { return each.kind() >= ValueKind::List; });
+  arguments.insert(arguments.begin(), root_);
+
+  Value result = interpret(context, executable_.unit, constants_, method, std::move(arguments));
+  settle_all(context, result);
+  for (const Value& container : containers) settle_all(context, container);
+  allocator_->trim();
+  return result;
+}
+
+}  // namespace litevm

@@ -1,0 +1,40 @@
+// The inside of a Module: one set of mutable attributes, with the threads and memory to run on.
+#pragma once
+
+#include <litevm/module.h>
+
+#include <memory>
+#include <mutex>
+
+#include "core/generator.h"
+#include "core/thread_pool.h"
+#include "runtime/executable.h"
+
+namespace litevm {
+
+class Instance {
+ public:
+  // `executable` must outlive the instance.
+  Instance(const Executable& executable, const ModuleOptions& options);
+  Instance(const Instance&) = delete;
+  Instance& operator=(const Instance&) = delete;
+  ~Instance();
+
+  Value run(const Function& method, std::vector<Value> arguments, KeywordArguments keywords = {});
+
+  size_t threads() const { return threads_.size(); }
+  const Allocator& allocator() const { return *allocator_; }
+
+ private:
+  Resources resources();
+
+  const Executable& executable_;
+  std::mutex turn_;
+  Ref<Allocator> allocator_;
+  ThreadPool threads_;
+  Generator generator_;
+  Value root_;
+  std::vector<Value> constants_;
+};
+
+}  // namespace litevm

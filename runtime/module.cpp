@@ -1,0 +1,40 @@
+#include <litevm/module.h>
+
+#include "runtime/instance.h"
+#include "runtime/program_state.h"
+
+namespace litevm {
+
+struct Module::State {
+  State(Program loaded, const ModuleOptions& options)
+      : program(std::move(loaded)), instance(program.state_->executable, options) {}
+
+  Program program;
+  Instance instance;
+};
+
+Module::Module(Program program, const ModuleOptions& options)
+    : state_(std::make_shared<State>(std::move(program), options)) {}
+
+const Program& Module::program() const noexcept {
+  return state_->program;
+}
+
+size_t Module::threads() const noexcept {
+  return state_->instance.threads();
+}
+
+Value Module::run_method(std::string_view name, std::vector<Value> arguments,
+                         KeywordArguments keywords) {
+  const Unit& unit = program().state_->executable.unit;
+  const Function* method =
+      unit.find_function(unit.root.as_object().class_name, program().method(name).name);
+  return state_->instance.run(*method, std::move(arguments), std::move(keywords));
+}
+
+Module load(const std::filesystem::path& path, const LoadOptions& load_options,
+            const ModuleOptions& module_options) {
+  return Module(Program::load(path, load_options), module_options);
+}
+
+}  // namespace litevm

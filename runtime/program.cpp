@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "ops/builtin.h"
+#include "runtime/program_state.h"
+#include "serializer/lowering.h"
+
+namespace litevm {
+
+std::vector<MethodSignature> method_signatures(const Unit& unit) {
+  std::vector<MethodSignature> methods;
+  for (const Function& function : unit.functions) {
+    if (unit.is_method(function)) methods.push_back(function.signature);
+  }
+  return methods;
+}
+
+void fail_unknown_method(std::string_view name, const std::vector<MethodSignature>& methods) {
+  std::string names;
+  for (const MethodSignature& method : methods)
+    names += names.empty() ? method.name : ", " + method.name;
+  fail(ErrorKind::Argument, "Method '{}' is not defined. The model has: {}", name,
+       names.empty() ? "no methods" : names);
+}
+
+Program Program::load(const Source& source, const LoadOptions& options) {
+  auto state = std::make_shared<State>();
+  while_loading(source, [&] {
+    const ModelFile file = read_model_file(source);
+    state->executable = compile(lower(file, builtin_registry()), file.unbuilt_objects, options);
+    state->methods = method_signatures(state->executable.unit);
+    state->operator_names = file.operator_names();
+  });
+  return Program(std::move(state));
+}
+
+Program Program::load(const std::filesystem::path& path, const LoadOptions& options) {
+  return load(Source::file(path), options);
+}
+
+const std::vector<MethodSignature>& Program::methods() const noexcept {
+  return state_->methods;
+}
+
+const MethodSignature* Program::find_method(std::string_view name) const noexcept {
+  const auto found = std::find_if(methods().begin(), methods().end(),
+                                  [&](const MethodSignature& each) { return each.name == name; });
+  return found == methods().end() ? nullptr : &*found;
+}
+
+const MethodSignature& Program::method(std::string_view name) const {
+  const MethodSignature* found = find_method(name);
+  if (found == nullptr) fail_unknown_method(name, methods());
+  return *found;
+}
+
+const std::vector<std::string>& Program::operator_names() const noexcept {
+  return state_->operator_names;
+}
+
+SimdTarget Program::simd_target() const noexcept {
+  return state_->executable.simd;
+}
+
+}  // namespace litevm

@@ -14,7 +14,7 @@ add_library(litevm_tools STATIC ${sources})
 target_include_directories(litevm_tools PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(litevm_tools
   PUBLIC ${library} fmt::fmt
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::stb PkgConfig::minizip)
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::stb PkgConfig::minizip ZLIB::ZLIB)
 # CLI11 takes long to optimise, and runs once.
 set_source_files_properties(commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -Os)
 

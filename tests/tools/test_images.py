@@ -1,4 +1,5 @@
 import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -131,6 +132,27 @@ def test_a_truncated_image_is_refused(lite_run, echo, noise, name, kept):
 
 def test_an_enormous_image_is_refused_before_it_is_made(lite_run, echo, noise):
     whole = noise.read_bytes()
-    Path("x.png").write_bytes(whole[:16] + struct.pack(">II", 17000, 17000) + whole[24:])
+    header = b"IHDR" + struct.pack(">II", 17000, 17000) + whole[24:29]
+    Path("x.png").write_bytes(
+        whole[:12] + header + struct.pack(">I", zlib.crc32(header)) + whole[33:]
+    )
     assert "over the limit" in lite_run.error(1, echo, "x.png")
     assert "over the limit" in lite_run.error(1, echo, noise, "--resize", 60000)
+
+
+def test_a_png_with_a_changed_byte_is_refused(lite_run, echo, noise):
+    content = bytearray(noise.read_bytes())
+    content[1000] ^= 1
+    Path("x.png").write_bytes(content)
+    assert "checksum" in lite_run.error(1, echo, "x.png")
+
+
+@pytest.mark.parametrize("find_scan", [bytes.index, bytes.rindex])
+def test_a_jpeg_with_an_overlong_huffman_table_is_refused(lite_run, echo, gradient, find_scan):
+    gradient.save("x.jpg", progressive=True)
+    whole = Path("x.jpg").read_bytes()
+    table = bytes(12) + b"\xff" * 5 + b"A" * 5 * 255
+    segment = b"\xff\xc4" + struct.pack(">H", 2 + len(table)) + table
+    scan = find_scan(whole, b"\xff\xda")
+    Path("x.jpg").write_bytes(whole[:scan] + segment + whole[scan:])
+    assert "Huffman" in lite_run.error(1, echo, "x.jpg")

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "tools/failure.h"
-#include "tools/input/exif.h"
+#include "tools/input/image_chunks.h"
 
 namespace litevm::tools {
 namespace {
@@ -31,6 +31,7 @@ void check_pixel_count(Extent extent) {
 class Picture {
  public:
   explicit Picture(std::string_view file) {
+    const int orientation = file.starts_with(kPngMagic) ? check_png(file) : check_jpeg(file);
     const auto* const bytes = reinterpret_cast<const stbi_uc*>(file.data());
     const int size = static_cast<int>(file.size());
     int width = 0;
@@ -49,7 +50,7 @@ class Picture {
     }
     extent_ = {height, width};
     row_step_ = width;
-    orient(file.starts_with(kPngMagic) ? png_orientation(file) : jpeg_orientation(file));
+    orient(orientation);
   }
 
   Extent extent() const { return extent_; }

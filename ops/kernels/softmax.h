@@ -1,0 +1,12 @@
+// Softmax along any one dimension.
+#pragma once
+
+#include "core/context.h"
+
+namespace litevm::kernels {
+
+// Normalises the middle dimension of a dense [outer][length][inner]. No size may be zero.
+void softmax(const Context& context, const float* input, int64_t outer, int64_t length,
+             int64_t inner, float* output);
+
+}  // namespace litevm::kernels

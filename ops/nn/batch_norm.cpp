@@ -1,0 +1,191 @@
+// Batch normalisation. Once the statistics are known it is an affine map of each channel, which the
+// optimiser usually folds into the convolution before it.
+
+#include "core/copy.h"
+#include "core/op_table.h"
+#include "ops/kernels/channel_affine.h"
+#include "ops/nn/images.h"
+#include "ops/nn/known.h"
+
+namespace litevm::nn {
+namespace {
+
+using kernels::ChannelLayout;
+using Parameter = std::optional<Tensor>;
+
+struct Parameters {
+  Parameter weight;
+  Parameter bias;
+  Parameter running_mean;
+  Parameter running_var;
+
+  void check(int64_t channels, DType input_dtype, bool training) const {
+    LITEVM_CHECK(training || (running_mean && running_var),
+                 "running_mean and running_var are needed in evaluation mode");
+    const std::array<std::pair<const char*, const Parameter*>, 4> all{
+        {{"running_mean", &running_mean},
+         {"running_var", &running_var},
+         {"weight", &weight},
+         {"bias", &bias}}};
+    // Half-precision inputs may have float32 parameters, if all of them are.
+    std::optional<DType> expected;
+    for (const auto& [name, parameter] : all) {
+      if (!*parameter) continue;
+      const Tensor& tensor = **parameter;
+      LITEVM_CHECK(tensor.numel() == channels, "expected {} to have {} elements, got {}", name,
+                   channels, tensor.numel());
+      if (!expected)
+        expected = tensor.dtype() == arithmetic_dtype(input_dtype) ? tensor.dtype() : input_dtype;
+      LITEVM_CHECK(tensor.dtype() == *expected, "expected {} to be {}, got {}", name, *expected,
+                   tensor.dtype());
+    }
+  }
+};
+
+// A dense float64 copy of a parameter, or `fallback` for each channel if it is absent.
+Tensor as_doubles(const Context& context, const Parameter& parameter, int64_t channels,
+                  double fallback) {
+  Tensor values = context.empty(parameter ? parameter->shape() : IntSpan{channels}, DType::Float64);
+  parameter ? copy_into(context, values, *parameter) : fill(context, values, fallback);
+  return values;
+}
+
+// A value for each channel, in float64.
+struct Statistics {
+  Tensor mean;
+  Tensor variance;
+};
+
+Statistics running_statistics(const Context& context, const Parameters& parameters,
+                              int64_t channels) {
+  return {as_doubles(context, parameters.running_mean, channels, 0),
+          as_doubles(context, parameters.running_var, channels, 0)};
+}
+
+// The mean and the biased variance.
+template <class T>
+Statistics measure(const Context& context, const T* input, const ChannelLayout& layout) {
+  Statistics statistics = running_statistics(context, {}, layout.channels);
+  double* mean = statistics.mean.data<double>();
+  double* variance = statistics.variance.data<double>();
+  const auto average = [&](double* result, const auto& term) {
+    const T* next = input;
+    for (int64_t outer = 0; outer < layout.outer; ++outer) {
+      for (int64_t c = 0; c < layout.channels; ++c) {
+        for (int64_t inner = 0; inner < layout.inner; ++inner) result[c] += term(*next++, c);
+      }
+    }
+    for (int64_t c = 0; c < layout.channels; ++c)
+      result[c] /= static_cast<double>(layout.outer * layout.inner);
+  };
+  average(mean, [](double value, int64_t) { return value; });
+  average(variance, [&](double value, int64_t c) { return (value - mean[c]) * (value - mean[c]); });
+  return statistics;
+}
+
+// running := (1 - momentum) * running + momentum * correction * measured
+void update(const Context& context, const Parameter& running, const Tensor& measured,
+            double momentum, double correction) {
+  if (!running) return;
+  const Tensor values = as_doubles(context, running, measured.numel(), 0);
+  double* value = values.data<double>();
+  const double* target = measured.data<double>();
+  for (int64_t c = 0; c < values.numel(); ++c)
+    value[c] = (1 - momentum) * value[c] + momentum * correction * target[c];
+  copy_into(context, *running, values);
+}
+
+// The rows of a [2, channels] float64 tensor: the scales, then the shifts.
+Tensor affine_map(const Context& context, const Parameters& parameters,
+                  const Statistics& statistics, double eps) {
+  const int64_t channels = statistics.mean.numel();
+  const Tensor weights = as_doubles(context, parameters.weight, channels, 1);
+  const Tensor biases = as_doubles(context, parameters.bias, channels, 0);
+  Tensor map = context.empty({2, channels}, DType::Float64);
+  const double* weight = weights.data<double>();
+  const double* bias = biases.data<double>();
+  const double* mean = statistics.mean.data<double>();
+  const double* variance = statistics.variance.data<double>();
+  double* scale = map.data<double>();
+  for (int64_t c = 0; c < channels; ++c) {
+    scale[c] = weight[c] / std::sqrt(variance[c] + eps);
+    scale[channels + c] = bias[c] - mean[c] * scale[c];
+  }
+  return map;
+}
+
+Tensor batch_norm(Context& context, Activation input, const Parameter& weight,
+                  const Parameter& bias, const Parameter& running_mean,
+                  const Parameter& running_var, bool training, double momentum, double eps, bool) {
+  LITEVM_CHECK(input->rank() >= 2, "expected an input of at least 2 dimensions, got {}",
+               input->shape());
+  if (input->numel() == 0) return clone(context, input.tensor);
+  LITEVM_CHECK(is_floating(input->dtype()), "not implemented for {} tensors", input->dtype());
+  const int64_t channels = input->size(1);
+  const Parameters parameters{weight, bias, running_mean, running_var};
+  parameters.check(channels, input->dtype(), training);
+
+  const MemoryFormat apparent =
+      input->is_contiguous() ? MemoryFormat::Contiguous : apparent_format(input.tensor);
+  const MemoryFormat format = is_relaid(input.tensor) ? MemoryFormat::ChannelsLast : apparent;
+  const DType dtype = arithmetic_dtype(input->dtype());
+  const Tensor dense = contiguous(context, input.tensor, dtype, format);
+  const Tensor result = is_relaid(input.tensor)
+                            ? empty_channels_last(context, input->shape(), dtype, apparent)
+                            : context.empty(input->shape(), dtype, format);
+  const int64_t count = input->numel() / channels;
+  const int64_t outer = format == MemoryFormat::Contiguous ? input->size(0) : count;
+  const ChannelLayout layout{outer, channels, count / outer};
+
+  dispatch(FloatElements(), dtype, [&]<class T>() {
+    const Statistics statistics = training ? measure(context, dense.data<T>(), layout)
+                                           : running_statistics(context, parameters, channels);
+    const Tensor map = cast(context, affine_map(context, parameters, statistics, eps), dtype);
+    kernels::channel_affine(context, dense.data<T>(), layout, map.data<T>(),
+                            map.data<T>() + channels, result.data<T>());
+    if (!training) return;
+    update(context, running_mean, statistics.mean, momentum, 1);
+    update(context, running_var, statistics.variance, momentum,
+           static_cast<double>(count) / static_cast<double>(count - 1));
+  });
+  return deliver(context, result, input->dtype(), apparent, Layout::Free);
+}
+
+std::optional<Epilogue> as_epilogue(Context& context, KnownArguments arguments) {
+  if (std::count(arguments.begin() + 1, arguments.end(), nullptr) > 0) return std::nullopt;
+  return unless_invalid([&]() -> std::optional<Epilogue> {
+    const auto parameter = [&](size_t i) { return known<Parameter>(context, arguments, i); };
+    const Parameters parameters{parameter(1), parameter(2), parameter(3), parameter(4)};
+    if (known<bool>(context, arguments, 5) || !parameters.running_mean) return std::nullopt;
+    known<double>(context, arguments, 6);
+    known<bool>(context, arguments, 8);
+    const int64_t channels = parameters.running_mean->numel();
+    parameters.check(channels, DType::Float32, false);
+    const Tensor map =
+        affine_map(context, parameters, running_statistics(context, parameters, channels),
+                   known<double>(context, arguments, 7));
+    const double* scale = map.data<double>();
+    const double* shift = scale + channels;
+    // Folded into weights, an infinite scale would give NaN where it should give an infinity.
+    if (!std::all_of(scale, shift, [](double value) { return std::isfinite(value); }))
+      return std::nullopt;
+    return Epilogue{.affine = ChannelAffine{{scale, shift}, {shift, shift + channels}}};
+  });
+}
+
+constexpr std::array kRows{
+    op<batch_norm>("aten::batch_norm(Tensor input, Tensor? weight, Tensor? bias, "
+                   "Tensor? running_mean, Tensor? running_var, bool training, float momentum, "
+                   "float eps, bool cudnn_enabled) -> Tensor")
+        .with(Trait::Trains)
+        .epilogue(as_epilogue),
+};
+
+}  // namespace
+}  // namespace litevm::nn
+
+namespace litevm {
+
+extern constinit const OpTable batch_norm_operators{nn::kRows};
+
+}  // namespace litevm

@@ -1,0 +1,183 @@
+#include "ops/nn/convolution.h"
+
+#include "core/copy.h"
+#include "core/dtypes.h"
+#include "ops/nn/images.h"
+#include "ops/nn/plain.h"
+#include "ops/nn/weights.h"
+
+namespace litevm::nn {
+namespace {
+
+// The dimensions before the spatial ones: batch and channels, or a weight's outputs and inputs.
+constexpr size_t kLeading = 2;
+
+// Why `input` cannot be convolved, or nothing if it can.
+std::optional<std::string> misfit(const Convolution& convolution, const Tensor& input) {
+  const Tensor& weight = convolution.weight;
+  if (input.rank() != weight.rank()) {
+    return text("expected a {}-D input for weight {}, got {}", weight.rank(), weight.shape(),
+                input.shape());
+  }
+  const int64_t channels = weight.size(1) * convolution.groups;
+  if (input.size(1) != channels) {
+    return text("weight {} with groups={} needs {} input channels, got {} in input {}",
+                weight.shape(), convolution.groups, channels, input.size(1), input.shape());
+  }
+  if (input.dtype() != weight.dtype())
+    return text("expected a {} input to match the weight, got {}", weight.dtype(), input.dtype());
+  for (size_t axis = 0; axis < convolution.extent.size(); ++axis) {
+    if (input.size(kLeading + axis) < convolution.extent[axis] - 2 * convolution.padding[axis]) {
+      return text("the kernel spans {}, which is more than input {} with padding {}",
+                  convolution.extent, input.shape(), convolution.padding);
+    }
+  }
+  if (input.numel() == 0 && input.size(0) != 0 && channels != 0)
+    return text("only the batch or the channels may be empty, got input {}", input.shape());
+  return std::nullopt;
+}
+
+Dims result_shape(const Convolution& convolution, const Tensor& input) {
+  Dims shape{input.size(0), input.size(1) == 0 ? 0 : convolution.weight.size(0)};
+  for (size_t axis = 0; axis < convolution.extent.size(); ++axis) {
+    const int64_t padded = checked_add(input.size(kLeading + axis), 2 * convolution.padding[axis]);
+    shape.push_back((padded - convolution.extent[axis]) / convolution.stride[axis] + 1);
+  }
+  return shape;
+}
+
+MemoryFormat result_format(const Convolution& convolution, const Tensor& input, IntSpan shape) {
+  if (convolution.backend == Convolution::Backend::Xnnpack) {
+    // PyTorch computes this one channels-last, and keeps those strides if they are also contiguous.
+    const bool is_both =
+        has_format(shape, strides_for(shape, MemoryFormat::ChannelsLast), MemoryFormat::Contiguous);
+    return is_both ? MemoryFormat::ChannelsLast : apparent_format(input);
+  }
+  if (input.numel() == 0) return MemoryFormat::Contiguous;
+  const MemoryFormat format = apparent_format(input);
+  return format == MemoryFormat::ChannelsLast ? format : apparent_format(convolution.weight);
+}
+
+kernels::Windows windows_of(const Convolution& convolution, const Tensor& input, IntSpan shape) {
+  const auto axis = [&](size_t index) {
+    return kernels::Axis{.input = input.size(kLeading + index),
+                         .output = shape[kLeading + index],
+                         .kernel = convolution.weight.size(kLeading + index),
+                         .stride = convolution.stride[index],
+                         .padding = convolution.padding[index],
+                         .dilation = convolution.dilation[index]};
+  };
+  return {input.size(0), axis(0), axis(1)};
+}
+
+void convolve_floats(const Context& context, const Weights& weights,
+                     const kernels::Windows& windows, const Tensor& input,
+                     const kernels::Output& output) {
+  const bool is_planar = input.dtype() == DType::Float32 && input.is_contiguous() &&
+                         !input.is_contiguous(MemoryFormat::ChannelsLast);
+  const Tensor dense = is_planar ? input : channels_last(context, input, DType::Float32);
+  weights.apply(context, windows, {dense.data<float>(), is_planar}, output);
+}
+
+class PreparedConvolution final : public PreparedOp {
+ public:
+  PreparedConvolution(const Convolution& convolution, const Epilogue& epilogue, Layout layout)
+      : convolution_(convolution),
+        weights_(convolution.weight, convolution.bias, convolution.groups, Lifetime::Program,
+                 epilogue.affine),
+        clamp_(epilogue.clamp.value_or(Clamp())),
+        layout_(layout) {}
+
+  std::optional<size_t> result_rank() const override { return convolution_.weight.rank(); }
+
+  Tensor run(Context& context, const Tensor& input, const Tensor* residual) const override {
+    if (input.numel() == 0 || misfit(convolution_, input)) return {};
+    const Dims shape = result_shape(convolution_, input);
+    const MemoryFormat format = result_format(convolution_, input, shape);
+    Tensor addend;
+    if (residual != nullptr) {
+      if (!fits_as_residual(*residual, shape, strides_for(shape, format))) return {};
+      addend = channels_last(context, *residual, DType::Float32);
+    }
+    const Tensor result = empty_channels_last(context, shape, DType::Float32, format);
+    convolve_floats(
+        context, weights_, windows_of(convolution_, input, shape), input,
+        {result.data<float>(), addend.defined() ? addend.data<float>() : nullptr, clamp_});
+    return deliver(context, result, DType::Float32, format, layout_);
+  }
+
+ private:
+  Convolution convolution_;
+  Weights weights_;
+  Clamp clamp_;
+  Layout layout_;
+};
+
+}  // namespace
+
+Convolution::Convolution(Tensor weight_tensor, std::optional<Tensor> bias_tensor, IntSpan strides,
+                         IntSpan paddings, IntSpan dilations, int64_t group_count, Backend rules)
+    : weight(std::move(weight_tensor)),
+      bias(std::move(bias_tensor)),
+      groups(group_count),
+      backend(rules) {
+  LITEVM_CHECK(weight.rank() > kLeading, "expected a weight of at least 3 dimensions, got {}",
+               weight.shape());
+  const size_t spatial = weight.rank() - kLeading;
+  LITEVM_CHECK(spatial == 2, "only 2-D convolution is implemented, got the {}-D weight {}", spatial,
+               weight.shape());
+  stride = per_dimension("stride", strides, spatial, 1);
+  padding = per_dimension("padding", paddings, spatial, 0);
+  dilation = per_dimension("dilation", dilations, spatial, 1);
+  LITEVM_CHECK(groups > 0, "expected groups to be positive, got {}", groups);
+  LITEVM_CHECK(weight.size(0) >= groups && weight.size(0) % groups == 0,
+               "expected the output channels of weight {} to be a positive multiple of groups={}",
+               weight.shape(), groups);
+  for (size_t axis = 0; axis < spatial; ++axis) {
+    const int64_t taps = weight.size(kLeading + axis);
+    LITEVM_CHECK(taps > 0, "expected a kernel that is not empty, got weight {}", weight.shape());
+    extent.push_back(checked_add(checked_mul(taps - 1, dilation[axis]), 1));
+  }
+  if (!bias) return;
+  LITEVM_CHECK(bias->shape() == IntSpan{weight.size(0)},
+               "weight {} needs a bias of shape [{}], got {}", weight.shape(), weight.size(0),
+               bias->shape());
+  LITEVM_CHECK(bias->dtype() == weight.dtype(), "expected a {} bias to match the weight, got {}",
+               weight.dtype(), bias->dtype());
+}
+
+Tensor convolve(Context& context, const Convolution& convolution, const Tensor& input,
+                const Clamp& clamp) {
+  const std::optional<std::string> problem = misfit(convolution, input);
+  LITEVM_CHECK(!problem, "{}", *problem);
+  const DType dtype = working_dtype(input.dtype());
+  const Dims shape = result_shape(convolution, input);
+  const MemoryFormat format = result_format(convolution, input, shape);
+  if (input.numel() == 0) return context.empty(shape, input.dtype(), format);
+
+  const Tensor result = empty_channels_last(context, shape, dtype, format);
+  const kernels::Windows windows = windows_of(convolution, input, shape);
+  const Tensor weight = cast(context, convolution.weight, dtype);
+  std::optional<Tensor> bias;
+  if (convolution.bias) bias = cast(context, *convolution.bias, dtype);
+  if (dtype == DType::Float32) {
+    convolve_floats(context, Weights(weight, bias, convolution.groups, Lifetime::Call), windows,
+                    input, {result.data<float>(), nullptr, clamp});
+  } else {
+    plain_convolve(context, windows, channels_last(context, input, dtype), weight, bias, result);
+  }
+  return deliver(context, result, input.dtype(), format,
+                 is_relaid(input) ? Layout::Free : Layout::Exact);
+}
+
+std::unique_ptr<PreparedOp> prepare_convolution(const Convolution& convolution,
+                                                const Epilogue& epilogue, Layout layout) {
+  if (!are_plain_weights(convolution.weight, convolution.bias)) return nullptr;
+  const auto channels = static_cast<size_t>(convolution.weight.size(0));
+  if (epilogue.affine &&
+      (epilogue.affine->scale.size() != channels || epilogue.affine->shift.size() != channels))
+    return nullptr;
+  return std::make_unique<PreparedConvolution>(convolution, epilogue, layout);
+}
+
+}  // namespace litevm::nn

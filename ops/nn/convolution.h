@@ -1,0 +1,39 @@
+// Convolution over tensors: its settings, its shapes and the layout of its result.
+#pragma once
+
+#include <optional>
+
+#include "core/layout.h"
+#include "core/prepared_op.h"
+#include "core/shape.h"
+
+namespace litevm::nn {
+
+// Everything about a convolution but its input. The constructor checks that the parts agree.
+struct Convolution {
+  // Whose rule gives the format that the result has in PyTorch.
+  enum class Backend : bool { Aten, Xnnpack };
+
+  Convolution(Tensor weight, std::optional<Tensor> bias, IntSpan stride, IntSpan padding,
+              IntSpan dilation, int64_t groups, Backend backend = Backend::Aten);
+
+  Tensor weight;
+  std::optional<Tensor> bias;
+  // Each of these has a value for each spatial dimension.
+  Dims stride;
+  Dims padding;
+  Dims dilation;
+  Dims extent;  // From a window's first tap to its last.
+  int64_t groups;
+  Backend backend;
+};
+
+// `input` is batched, and may be relaid. `clamp` applies to float32 only.
+Tensor convolve(Context& context, const Convolution& convolution, const Tensor& input,
+                const Clamp& clamp = {});
+
+// Null unless the weights are float32 and the epilogue fits them.
+std::unique_ptr<PreparedOp> prepare_convolution(const Convolution& convolution,
+                                                const Epilogue& epilogue, Layout layout);
+
+}  // namespace litevm::nn

@@ -1,0 +1,212 @@
+#include "ops/nn/linear.h"
+
+#include "core/copy.h"
+#include "core/op_table.h"
+#include "core/wrapping.h"
+#include "ops/nn/images.h"
+#include "ops/nn/known.h"
+#include "ops/nn/plain.h"
+#include "ops/nn/weights.h"
+
+namespace litevm::nn {
+namespace {
+
+using Bias = std::optional<Tensor>;
+
+// A matrix product is a 1x1 convolution of an image that has a pixel for each row.
+kernels::Windows row_windows(int64_t rows) {
+  return {.x = {.input = rows, .output = rows}};
+}
+
+Dims product_shape(const Tensor& input, int64_t outputs) {
+  Dims shape = input.shape();
+  shape.back() = outputs;
+  return shape;
+}
+
+// input @ weight.T + bias in the working dtype. `bias`, if given, has a value for each output.
+Tensor multiply(const Context& context, const Tensor& input, const Tensor& weight, Bias bias,
+                const Clamp& clamp = {}) {
+  LITEVM_CHECK(input.dtype() == weight.dtype(), "cannot multiply {} and {} matrices", input.dtype(),
+               weight.dtype());
+  const DType dtype = working_dtype(input.dtype());
+  const int64_t outputs = weight.size(0);
+  const int64_t inputs = weight.size(1);
+  Tensor result = context.empty(product_shape(input, outputs), dtype);
+  if (result.numel() == 0) return result;
+  if (inputs == 0) {
+    bias ? copy_into(context, result, *bias) : fill(context, result, 0);
+    return result;
+  }
+
+  const int64_t rows = result.numel() / outputs;
+  const Tensor left = contiguous(context, input, dtype);
+  const Tensor right = cast(context, weight, dtype);
+  if (bias) bias = cast(context, *bias, dtype);
+  if (dtype == DType::Float32) {
+    Weights(right, bias, 1, Lifetime::Call)
+        .apply(context, row_windows(rows), {left.data<float>()},
+               {result.data<float>(), nullptr, clamp});
+    return result;
+  }
+  const auto as_pixels = [](const Tensor& matrix, int64_t count, int64_t row_step, int64_t columns,
+                            int64_t column_step) {
+    return matrix.view_with({count, columns, 1, 1}, {row_step, column_step, 1, 1}, matrix.offset());
+  };
+  plain_convolve(context, row_windows(rows), as_pixels(left, rows, inputs, inputs, 1),
+                 as_pixels(right, outputs, right.stride(0), inputs, right.stride(1)), bias,
+                 as_pixels(result, rows, outputs, outputs, 1));
+  return result;
+}
+
+// beta * addend + alpha * (input @ weight.T), where `addend` broadcasts to the product.
+Tensor multiply_add(const Context& context, const Tensor& input, const Tensor& weight,
+                    const Tensor& addend, const Scalar& beta, const Scalar& alpha,
+                    const Clamp& clamp = {}) {
+  LITEVM_CHECK(addend.dtype() == weight.dtype(), "cannot add a {} tensor to a {} product",
+               addend.dtype(), weight.dtype());
+  if (addend.shape() == IntSpan{weight.size(0)} && beta.to<double>() == 1 &&
+      alpha.to<double>() == 1)
+    return multiply(context, input, weight, addend, clamp);
+
+  Tensor result = multiply(context, input, weight, std::nullopt);
+  const Tensor expanded = context.empty(result.shape(), result.dtype());
+  LITEVM_CHECK(IntSpan(broadcast_shapes(addend.shape(), result.shape())) == result.shape(),
+               "cannot add a tensor of shape {} to a product of shape {}", addend.shape(),
+               result.shape());
+  copy_into(context, expanded, addend);
+  dispatch(Elements<float, double, int64_t>(), result.dtype(), [&]<class T>() {
+    const auto addend_scale = static_cast<Wrapping<T>>(beta.to<T>());
+    const auto product_scale = static_cast<Wrapping<T>>(alpha.to<T>());
+    const T* from = expanded.data<T>();
+    T* to = result.data<T>();
+    // A factor of 0 hides even a NaN.
+    for (int64_t i = 0, count = result.numel(); i < count; ++i) {
+      to[i] = static_cast<T>((product_scale == 0 ? 0 : product_scale * to[i]) +
+                             (addend_scale == 0 ? 0 : addend_scale * from[i]));
+    }
+  });
+  return result;
+}
+
+// `right` transposed, which makes it the weight of a linear layer.
+Tensor as_weight(const Tensor& left, const Tensor& right) {
+  LITEVM_CHECK(left.rank() == 2 && right.rank() == 2, "expected two matrices, got {} and {}",
+               left.shape(), right.shape());
+  LITEVM_CHECK(left.size(1) == right.size(0), "shapes {} and {} cannot be multiplied", left.shape(),
+               right.shape());
+  return right.view_with({right.size(1), right.size(0)}, {right.stride(1), right.stride(0)},
+                         right.offset());
+}
+
+Tensor mm(Context& context, const Tensor& self, const Tensor& mat2) {
+  return cast(context, multiply(context, self, as_weight(self, mat2), std::nullopt), self.dtype());
+}
+
+Tensor addmm(Context& context, const Tensor& self, const Tensor& mat1, const Tensor& mat2,
+             const Scalar& beta, const Scalar& alpha) {
+  return cast(context, multiply_add(context, mat1, as_weight(mat1, mat2), self, beta, alpha),
+              self.dtype());
+}
+
+Tensor linear_operator(Context& context, const Tensor& input, const Tensor& weight,
+                       const Bias& bias) {
+  return linear(context, input, weight, bias);
+}
+
+class PreparedLinear final : public PreparedOp {
+ public:
+  PreparedLinear(const Tensor& weight, const Bias& bias, const Clamp& clamp)
+      : weights_(weight, bias, 1, Lifetime::Program),
+        outputs_(weight.size(0)),
+        inputs_(weight.size(1)),
+        clamp_(clamp) {}
+
+  std::optional<size_t> result_rank() const override { return std::nullopt; }
+
+  Tensor run(Context& context, const Tensor& input, const Tensor* residual) const override {
+    if (input.dtype() != DType::Float32 || input.rank() == 0 || input.numel() == 0 ||
+        input.shape().back() != inputs_)
+      return {};
+    const Dims shape = product_shape(input, outputs_);
+    Tensor addend;
+    if (residual != nullptr) {
+      if (!fits_as_residual(*residual, shape, strides_for(shape))) return {};
+      addend = contiguous(context, *residual);
+    }
+    const Tensor rows = contiguous(context, input);
+    Tensor result = context.empty(shape, DType::Float32);
+    weights_.apply(
+        context, row_windows(input.numel() / inputs_), {rows.data<float>()},
+        {result.data<float>(), addend.defined() ? addend.data<float>() : nullptr, clamp_});
+    return result;
+  }
+
+ private:
+  Weights weights_;
+  int64_t outputs_;
+  int64_t inputs_;
+  Clamp clamp_;
+};
+
+std::unique_ptr<PreparedOp> prepare(Context& context, KnownArguments arguments,
+                                    const Epilogue& epilogue, Layout) {
+  return unless_invalid([&] {
+    return prepare_linear(known<Tensor>(context, arguments, 1), known<Bias>(context, arguments, 2),
+                          epilogue);
+  });
+}
+
+constexpr std::array kRows{
+    op<linear_operator>("aten::linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor")
+        .prepare(prepare)
+        .out("out"),
+    op<mm>("aten::mm(Tensor self, Tensor mat2) -> Tensor").out("out"),
+    op<addmm>("aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, "
+              "Scalar alpha=1) -> Tensor")
+        .out("out"),
+};
+
+}  // namespace
+
+Tensor linear(const Context& context, const Tensor& input, const Tensor& weight, const Bias& bias,
+              const Clamp& clamp) {
+  LITEVM_CHECK(weight.rank() == 1 || weight.rank() == 2, "expected a 1-D or 2-D weight, got {}",
+               weight.shape());
+  LITEVM_CHECK(input.rank() > 0 && input.shape().back() == weight.shape().back(),
+               "weight {} needs an input whose last dimension is {}, got {}", weight.shape(),
+               weight.shape().back(), input.shape());
+  if (weight.rank() == 1) {
+    // One output, with no dimension for it.
+    Bias column = bias;
+    if (bias) {
+      Dims shape = bias->shape();
+      Dims strides = bias->strides();
+      shape.push_back(1);
+      strides.push_back(1);
+      column = bias->view_with(shape, strides, bias->offset());
+    }
+    const Tensor result = linear(context, input, add_batch(weight), column, clamp);
+    const Dims shape = without(result.shape(), result.rank() - 1);
+    return result.view_with(shape, strides_for(shape), 0);
+  }
+  return cast(context,
+              bias ? multiply_add(context, input, weight, *bias, 1, 1, clamp)
+                   : multiply(context, input, weight, std::nullopt, clamp),
+              input.dtype());
+}
+
+std::unique_ptr<PreparedOp> prepare_linear(const Tensor& weight, const Bias& bias,
+                                           const Epilogue& epilogue) {
+  // An affine part runs along dimension 1, which holds the outputs only if the input is a matrix.
+  if (weight.rank() != 2 || !are_plain_weights(weight, bias) || epilogue.affine) return nullptr;
+  return std::make_unique<PreparedLinear>(weight, bias, epilogue.clamp.value_or(Clamp()));
+}
+
+}  // namespace litevm::nn
+
+namespace litevm {
+
+extern constinit const OpTable linear_operators{nn::kRows};
+
+}  // namespace litevm

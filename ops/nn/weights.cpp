@@ -1,0 +1,78 @@
+#include "ops/nn/weights.h"
+
+#include "core/layout.h"
+
+namespace litevm::nn {
+
+using kernels::Algorithm;
+
+Weights::Weights(Tensor weight, std::optional<Tensor> bias, int64_t groups, Lifetime lifetime,
+                 std::optional<ChannelAffine> affine)
+    : weight_(std::move(weight)),
+      bias_(std::move(bias)),
+      affine_(std::move(affine)),
+      lifetime_(lifetime) {
+  // Views of our own, which keep the memory alive even if the caller's tensors are rebound.
+  const auto pin = [](Tensor& tensor) {
+    tensor = tensor.view_with(tensor.shape(), tensor.strides(), tensor.offset());
+  };
+  pin(weight_);
+  filter_.shape = {groups, weight_.size(0) / groups, weight_.size(1)};
+  if (weight_.rank() == 4) {
+    filter_.shape.height = weight_.size(2);
+    filter_.shape.width = weight_.size(3);
+  }
+  filter_.weights = weight_.data<float>();
+  std::copy(weight_.strides().begin(), weight_.strides().end(), filter_.strides.begin());
+  if (bias_) {
+    pin(*bias_);
+    filter_.bias = bias_->data<float>();
+    filter_.bias_stride = bias_->stride(0);
+  }
+  if (affine_) filter_.affine = &*affine_;
+}
+
+void Weights::apply(const Context& context, const kernels::Windows& windows, kernels::Images input,
+                    const kernels::Output& output) const {
+  const kernels::FilterShape& shape = filter_.shape;
+  const bool is_one_pixel = windows.input_pixels() == 1 && windows.y.padding == 0 &&
+                            windows.x.padding == 0 && shape.groups == 1;
+  if (is_one_pixel && filter_.strides[1] == 1)
+    return kernels::convolve_pixel(context, filter_, input.data, output);
+
+  for (const Algorithm algorithm :
+       {kernels::choose_algorithm(shape, windows, lifetime_), Algorithm::Direct}) {
+    if (kernels::convolve(context, packed(context, algorithm), windows, input, output)) return;
+  }
+}
+
+const kernels::PackedFilter& Weights::packed(const Context& context, Algorithm algorithm) const {
+  const std::scoped_lock lock(mutex_);
+  std::optional<kernels::PackedFilter>& slot = packed_[static_cast<size_t>(algorithm)];
+  if (!slot) slot = kernels::pack_filter(context, filter_, algorithm, lifetime_);
+  LITEVM_CHECK(slot->target == context.simd(), "weights packed for {} cannot run on {}",
+               simd_target_name(slot->target), simd_target_name(context.simd()));
+  return *slot;
+}
+
+bool are_plain_weights(const Tensor& weight, const std::optional<Tensor>& bias) {
+  if (weight.dtype() != DType::Float32 || weight.numel() == 0) return false;
+  return !bias || (bias->dtype() == DType::Float32 && bias->shape() == IntSpan{weight.size(0)});
+}
+
+std::optional<Epilogue> after_clamp(const std::optional<Clamp>& clamp, const Epilogue& epilogue) {
+  if (!clamp) return epilogue;
+  if (epilogue.affine || epilogue.adds_residual) return std::nullopt;
+  const Clamp second = epilogue.clamp.value_or(Clamp());
+  const auto through = [&](float bound) {
+    return std::min(std::max(bound, second.low), second.high);
+  };
+  return Epilogue{.clamp = Clamp{through(clamp->low), through(clamp->high)}};
+}
+
+bool fits_as_residual(const Tensor& residual, IntSpan shape, IntSpan strides) {
+  return residual.dtype() == DType::Float32 && residual.shape() == shape &&
+         IntSpan(apparent_strides(residual)) == strides;
+}
+
+}  // namespace litevm::nn

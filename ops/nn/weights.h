@@ -1,0 +1,49 @@
+// The float32 weights of a convolution or a linear layer, packed when they are first needed.
+#pragma once
+
+#include <array>
+#include <mutex>
+#include <optional>
+
+#include "core/prepared_op.h"
+#include "ops/kernels/convolution.h"
+
+namespace litevm::nn {
+
+class Weights {
+ public:
+  // `weight` is [outputs, inputs of a group] or that and [height, width], and is not empty. `bias`
+  // and `affine` have a value for each output. `lifetime` says how long this object will be kept.
+  Weights(Tensor weight, std::optional<Tensor> bias, int64_t groups, Lifetime lifetime,
+          std::optional<ChannelAffine> affine = {});
+  Weights(const Weights&) = delete;
+  Weights& operator=(const Weights&) = delete;
+
+  // Thread-safe.
+  void apply(const Context& context, const kernels::Windows& windows, kernels::Images input,
+             const kernels::Output& output) const;
+
+ private:
+  const kernels::PackedFilter& packed(const Context& context, kernels::Algorithm algorithm) const;
+
+  Tensor weight_;
+  std::optional<Tensor> bias_;
+  std::optional<ChannelAffine> affine_;
+  kernels::Filter filter_;  // Points into the three members above.
+  Lifetime lifetime_;
+  mutable std::mutex mutex_;
+  // Which algorithm is best depends on the size of the input, so there may be several packings.
+  mutable std::array<std::optional<kernels::PackedFilter>, kernels::kAlgorithmCount> packed_;
+};
+
+// Whether `weight` and `bias` are what Weights takes, given that `weight` has a suitable rank.
+bool are_plain_weights(const Tensor& weight, const std::optional<Tensor>& bias);
+
+// `epilogue`, for an operator that has already clamped its result. Nothing if the two do not
+// combine.
+std::optional<Epilogue> after_clamp(const std::optional<Clamp>& clamp, const Epilogue& epilogue);
+
+// Whether a PreparedOp can add `residual` to a result that the model sees with these strides.
+bool fits_as_residual(const Tensor& residual, IntSpan shape, IntSpan strides);
+
+}  // namespace litevm::nn

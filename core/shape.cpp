@@ -129,11 +129,16 @@ Dims strides_for(IntSpan shape, MemoryFormat format) {
 }
 
 bool has_format(IntSpan shape, IntSpan strides, MemoryFormat format) {
-  const Dims order = axis_order(shape.size(), format);
   if (format == MemoryFormat::ChannelsLast || format == MemoryFormat::ChannelsLast3d) {
+    const Dims order = axis_order(shape.size(), format);
     return !order.empty() && fills_in_order(shape, strides, order);
   }
-  return fills_in_order(shape, strides, order) || is_empty(shape);
+  // Asked of every new tensor, so it does without a list of axes.
+  int64_t expected = 1;
+  for (size_t axis = shape.size(); axis-- > 0; expected *= shape[axis]) {
+    if (shape[axis] != 1 && strides[axis] != expected) return is_empty(shape);
+  }
+  return true;
 }
 
 bool is_dense(IntSpan shape, IntSpan strides) {

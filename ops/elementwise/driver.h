@@ -14,7 +14,7 @@ namespace litevm::elementwise {
 DType common_dtype(Operands operands);
 
 // Takes one operand for each argument of the kernel's function. The result may be an operand whose
-// Reuse allows that, and is relaid only if an operand is.
+// Reuse is Allowed, or the first if its Reuse is Intended. It is relaid only if an operand is.
 Tensor apply(const Context& context, const Kernel& kernel, Operands operands);
 
 }  // namespace litevm::elementwise

@@ -62,6 +62,33 @@ Dims result_strides(IntSpan shape, Operands operands, DType common) {
   return dense_strides_like(shape, inputs);
 }
 
+// Whether the strides are exactly those of a new contiguous tensor of the same shape.
+bool is_row_major(const TensorImpl& tensor) {
+  if (!tensor.is_contiguous || tensor.numel == 0) return false;
+  int64_t step = 1;
+  for (size_t axis = tensor.shape.size(); axis-- > 0; step *= tensor.shape[axis]) {
+    if (tensor.strides[axis] != step) return false;
+  }
+  return true;
+}
+
+// The common case, in which nothing need be worked out: every tensor with dimensions is row-major
+// and of one shape. Gives one of them, whose layout the result takes, or null.
+const TensorImpl* plain_layout(Operands operands) {
+  const TensorImpl* model = nullptr;
+  for (const Operand& operand : operands) {
+    if (operand.tensor == nullptr) continue;
+    const TensorImpl& tensor = TensorImpl::of(*operand.tensor);
+    if (!is_row_major(tensor)) return nullptr;
+    if (model == nullptr || model->shape.empty()) {
+      model = &tensor;
+    } else if (!tensor.shape.empty() && tensor.shape != model->shape) {
+      return nullptr;
+    }
+  }
+  return model;
+}
+
 void check_in_place(const Tensor& self, IntSpan shape, Operands operands) {
   check_writable(self);
   for (const Operand& operand : operands) {
@@ -80,31 +107,39 @@ bool has_relaid_input(IntSpan shape, Operands operands) {
   });
 }
 
-}  // namespace
-
-Tensor make_result(const Context& context, const KernelOptions& options, Operands operands,
-                   DType common, DType dtype) {
-  const Dims shape = result_shape(operands);
-  for (const Operand& operand : operands) {
-    if (operand.reuse != Activation::Reuse::Intended) continue;
-    check_in_place(*operand.tensor, shape, operands);
-    if (operand.tensor->dtype() == dtype) return *operand.tensor;
-  }
-
-  count_elements(shape);
-  const Dims strides = options.copies_strides ? gapless_strides(*operands.begin()->tensor)
-                                              : result_strides(shape, operands, common);
-  const bool relaid = has_relaid_input(shape, operands) && strides == strides_for(shape);
+// `strides` are the apparent ones.
+Tensor reuse_or_allocate(const Context& context, Operands operands, DType dtype, IntSpan shape,
+                         IntSpan strides, bool relaid) {
   for (const Operand& operand : operands) {
     if (operand.reuse != Activation::Reuse::Allowed) continue;
     const Tensor& spare = *operand.tensor;
-    if (spare.dtype() == dtype && spare.shape() == IntSpan(shape) && spare.offset() == 0 &&
-        is_relaid(spare) == relaid && (relaid || spare.strides() == IntSpan(strides))) {
+    if (spare.dtype() == dtype && spare.shape() == shape && spare.offset() == 0 &&
+        is_relaid(spare) == relaid && (relaid || spare.strides() == strides)) {
       return spare;
     }
   }
   return relaid ? empty_channels_last(context, shape, dtype, MemoryFormat::Contiguous)
                 : context.empty_strided(shape, strides, dtype);
+}
+
+}  // namespace
+
+Tensor make_result(const Context& context, const KernelOptions& options, Operands operands,
+                   DType common, DType dtype) {
+  if (const Operand& self = *operands.begin(); self.reuse == Activation::Reuse::Intended) {
+    check_in_place(*self.tensor, result_shape(operands), operands);
+    if (self.tensor->dtype() == dtype) return *self.tensor;
+  }
+  if (const TensorImpl* model = plain_layout(operands)) {
+    return reuse_or_allocate(context, operands, dtype, model->shape, model->strides, false);
+  }
+
+  const Dims shape = result_shape(operands);
+  count_elements(shape);
+  const Dims strides = options.copies_strides ? gapless_strides(*operands.begin()->tensor)
+                                              : result_strides(shape, operands, common);
+  const bool relaid = has_relaid_input(shape, operands) && strides == strides_for(shape);
+  return reuse_or_allocate(context, operands, dtype, shape, strides, relaid);
 }
 
 }  // namespace litevm::elementwise

@@ -51,6 +51,16 @@ struct OpRow {
   bool has_in_place = false;
   uint8_t traits = 0;
 
+ private:
+  // Ahead of its callers, or Clang 14 cannot evaluate it at compile time.
+  template <class T>
+  constexpr OpRow set(T OpRow::*field, T value) const {
+    OpRow row = *this;
+    row.*field = value;
+    return row;
+  }
+
+ public:
   constexpr bool has(Trait trait) const { return (traits & static_cast<uint8_t>(trait)) != 0; }
 
   constexpr OpRow in_place() const { return set(&OpRow::has_in_place, true); }
@@ -61,14 +71,6 @@ struct OpRow {
   constexpr OpRow epilogue(EpilogueHook hook) const { return set(&OpRow::epilogue_hook, hook); }
   constexpr OpRow with(Trait trait) const {
     return set(&OpRow::traits, static_cast<uint8_t>(traits | static_cast<uint8_t>(trait)));
-  }
-
- private:
-  template <class T>
-  constexpr OpRow set(T OpRow::*field, T value) const {
-    OpRow row = *this;
-    row.*field = value;
-    return row;
   }
 };
 

@@ -21,7 +21,7 @@ struct Mismatch {
 };
 
 std::string class_name(nb::handle object) {
-  return object.is_none() ? "None" : nb::type_name(object.type()).c_str();
+  return object.is_none() ? "None" : Py_TYPE(object.ptr())->tp_name;
 }
 
 bool is_sequence(nb::handle object) {

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -125,6 +126,23 @@ def test_calls_from_many_threads_take_turns(probe):
 
     with ThreadPoolExecutor(4) as pool:
         assert sorted(pool.map(work, range(400))) == list(range(1, 401))
+
+
+def test_python_runs_while_the_model_does(probe):
+    counter, times = np.zeros(1, np.int64), 100_000
+    seen_midway = threading.Event()
+
+    def work():
+        for _ in range(500):
+            if not seen_midway.is_set():
+                probe.run_method("increment", counter, times)
+
+    with ThreadPoolExecutor(1) as pool:
+        calls = pool.submit(work)
+        while not calls.done():
+            if counter[0] % times:
+                seen_midway.set()
+    assert seen_midway.is_set()
 
 
 def test_python_exits_cleanly_while_a_model_holds_an_array(path):

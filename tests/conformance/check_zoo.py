@@ -7,9 +7,8 @@ import sys
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from runtimes import RUNTIMES
-
 import cases
+from runtimes import RUNTIMES
 
 Verdict = tuple[bool, str]
 

@@ -1,0 +1,110 @@
+#include "tests/support/assembled.h"
+
+using namespace litevm;
+using namespace litevm::testing;
+
+using Floats = std::vector<float>;
+
+namespace {
+
+// $0 swaps two channels. With $1 to $4, batch norm gives 2x + 1 and 3x - 3.
+std::vector<Value> weights() {
+  return {floats({0, 1, 1, 0}, {2, 2, 1, 1}), floats({4, 3}), floats({1, 0}), floats({0, 1}),
+          floats({4, 1})};
+}
+
+Tensor image() {
+  return floats({1, -2, -3, 4}, {1, 2, 1, 2});
+}
+
+constexpr auto kBlock = R"(
+  method forward(x, skip)
+    a = aten::conv2d x, $0
+    rank = aten::dim a
+    wrong = aten::ne.int rank, 4
+    jump_unless wrong -> fine
+    raise 'expected 4D input', None
+  fine:
+    b = aten::batch_norm a, $1, $2, $3, $4, False, 0.1, 0.0, True
+    c = aten::add_.Tensor b, skip
+    d = aten::relu_ c
+    return d)";
+
+}  // namespace
+
+TEST_CASE("a convolution absorbs batch norm, a residual and an activation across a rank check") {
+  CHECK(Assembled(true, kBlock, {}, weights())
+            .count("aten::conv2d + aten::batch_norm + aten::add_ + aten::relu_") == 1);
+  for (const bool optimize : kOptimizerOffAndOn) {
+    CAPTURE(optimize);
+    Assembled model(optimize, kBlock, {}, weights());
+    // Swapped: -3 4 1 -2. Normalised: -5 9 0 -9.
+    const Value result = model.forward({image(), floats({6, 1, 1, 1}, {1, 2, 1, 2})});
+    CHECK(values_of(result) == Floats{1, 10, 1, 0});
+    CHECK(result.as_tensor().strides() == IntSpan({4, 2, 2, 1}));
+    CHECK(values_of(model.forward({image(), floats({6, 10}, {2, 1, 1})})) == Floats{1, 15, 10, 1});
+  }
+}
+
+TEST_CASE("an error inside a fused chain comes from the operator that the author wrote") {
+  for (const bool optimize : kOptimizerOffAndOn) {
+    Assembled model(optimize, kBlock, {}, weights());
+    CHECK_ERROR(model.forward({image(), floats({1, 2, 3})}),
+                "aten::add_: The size of tensor a (2)");
+    CHECK_ERROR(model.forward({counting({2, 1, 2}), image()}), "expected 4D input");
+    CHECK_ERROR(model.forward({counting({1, 3, 1, 2}), image()}), "aten::conv2d: ");
+  }
+}
+
+TEST_CASE("a result that is read later is not fused away") {
+  Assembled model(true, R"(
+    method forward(x)
+      a = aten::conv2d x, $0
+      b = aten::relu a
+      both = make_tuple a, b
+      return both)",
+                  {}, weights());
+  const Value result = model.forward({image()});
+  CHECK(values_of(result.as_tuple()[0]) == Floats{-3, 4, 1, -2});
+  CHECK(values_of(result.as_tuple()[1]) == Floats{0, 4, 1, 0});
+}
+
+TEST_CASE("adding a convolution into the caller's tensor really changes that tensor") {
+  Assembled model(true, R"(
+    method forward(x, total)
+      a = aten::conv2d x, $0
+      b = aten::add_.Tensor total, a
+      return None)",
+                  {}, weights());
+  const Tensor total = floats({1, 1, 1, 1}, {1, 2, 1, 2});
+  model.forward({image(), total});
+  CHECK(values_of(total) == Floats{-2, 5, 2, -1});
+}
+
+TEST_CASE("a convolution's result can be viewed and written as if it were contiguous") {
+  Assembled model(true, R"(
+    method forward(x, sink)
+      a = aten::conv2d x, $0
+      flat = aten::view a, [-1]
+      second = aten::select.int flat, 0, 1
+      changed = aten::add_.Scalar second, 100
+      b = aten::conv2d a, $0
+      same = aten::append.t sink, b
+      return flat)",
+                  {}, weights());
+  const Value sink = Value::list(TypeKind::Tensor);
+  CHECK(values_of(model.forward({image(), sink})) == Floats{-3, 104, 1, -2});
+  CHECK(values_of(sink.as_list()[0]) == Floats{1, -2, -3, 104});
+  CHECK(sink.as_list()[0].as_tensor().is_contiguous());
+}
+
+TEST_CASE("a weight that a method writes is not packed") {
+  Assembled model(true, R"(
+    method forward(x)
+      grown = aten::mul_.Scalar $0, 2
+      a = aten::conv2d x, $0
+      return a)",
+                  {}, weights());
+  CHECK(values_of(model.forward({image()})) == Floats{-6, 8, 2, -4});
+  CHECK(values_of(model.forward({image()})) == Floats{-12, 16, 4, -8});
+}

@@ -155,7 +155,7 @@ void resize(const Context& context, const Tensor& tensor, IntSpan shape, IntSpan
     const Ref<Storage> bigger = context.allocate(needed);
     std::copy_n(impl.storage->data(), held, bigger->data());
     std::fill_n(bigger->data() + held, needed - held, std::byte{0});
-    impl.storage->swap_memory(*bigger);
+    impl.storage->grow_into(bigger);
   }
   impl.rebind(impl.storage, shape, strides, impl.offset);
 }

@@ -34,9 +34,11 @@ Tensor empty_channels_last(const Context& context, IntSpan shape, DType dtype,
   return result;
 }
 
-void settle_all(Context& context, const Value& value) {
+void hand_to_caller(Context& context, const Value& value) {
   walk(value, Objects::Skip, [&](const Value& part) {
-    if (part.is_tensor()) settle_layout(context, part.as_tensor());
+    if (!part.is_tensor()) return;
+    settle_layout(context, part.as_tensor());
+    storage_of(part.as_tensor()).expose();
   });
 }
 

@@ -46,7 +46,8 @@ MemoryFormat apparent_format(const Tensor& tensor);
 Tensor empty_channels_last(const Context& context, IntSpan shape, DType dtype,
                            MemoryFormat apparent);
 
-// Settles every tensor that can be reached from `value`.
-void settle_all(Context& context, const Value& value);
+// Readies for the app every tensor that can be reached from `value`: settles it, and keeps its
+// memory where it is.
+void hand_to_caller(Context& context, const Value& value);
 
 }  // namespace litevm

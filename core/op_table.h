@@ -37,6 +37,8 @@ enum class Trait : uint8_t {
   Trains = 4,
   // It returns the rank of its only argument.
   ReturnsRank = 8,
+  // Its result depends on which values its arguments are, never on what they hold.
+  ComparesIdentity = 16,
 };
 
 struct OpRow {

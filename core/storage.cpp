@@ -31,11 +31,14 @@ Storage::~Storage() {
   }
 }
 
-void Storage::swap_memory(Storage& other) noexcept {
-  std::swap(block_, other.block_);
-  std::swap(size_, other.size_);
-  std::swap(allocator_, other.allocator_);
-  std::swap(owner_, other.owner_);
+void Storage::grow_into(Ref<Storage> bigger) noexcept {
+  std::swap(block_, bigger->block_);
+  std::swap(size_, bigger->size_);
+  std::swap(allocator_, bigger->allocator_);
+  std::swap(owner_, bigger->owner_);
+  if (!is_exposed_.exchange(false)) return;
+  bigger->outgrown_ = std::move(outgrown_);
+  outgrown_ = std::move(bigger);
 }
 
 }  // namespace litevm

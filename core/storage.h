@@ -3,6 +3,7 @@
 
 #include <litevm/ref.h>
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 
@@ -29,8 +30,10 @@ class Storage final : public detail::Counted {
   size_t size() const { return size_; }
   bool is_borrowed() const { return block_.capacity == 0; }
 
-  // Trades memory with `other`, which is how every view of a resized tensor sees the new memory.
-  void swap_memory(Storage& other) noexcept;
+  // Takes over the memory of `bigger`, which is how every view of a resized tensor sees it.
+  void grow_into(Ref<Storage> bigger) noexcept;
+  // The app may now hold a pointer to the memory, so growing must not free it.
+  void expose() { is_exposed_ = true; }
 
  private:
   Storage() = default;
@@ -39,6 +42,8 @@ class Storage final : public detail::Counted {
   size_t size_ = 0;
   Ref<Allocator> allocator_;
   std::shared_ptr<void> owner_;
+  std::atomic<bool> is_exposed_ = false;
+  Ref<Storage> outgrown_;
 };
 
 }  // namespace litevm

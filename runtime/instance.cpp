@@ -42,8 +42,8 @@ Value Instance::run(const Function& method, std::vector<Value> arguments,
   arguments.insert(arguments.begin(), root_);
 
   Value result = interpret(context, executable_.unit, constants_, method, std::move(arguments));
-  settle_all(context, result);
-  for (const Value& container : containers) settle_all(context, container);
+  hand_to_caller(context, result);
+  for (const Value& container : containers) hand_to_caller(context, container);
   allocator_->trim();
   return result;
 }

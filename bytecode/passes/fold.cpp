@@ -105,12 +105,14 @@ class Folder {
 
   bool fold_computation(const Instruction& instruction) {
     if (instruction.info().flow != OpcodeInfo::Flow::Next) return false;
+    const Operator* callee = unit_.callee(instruction);
+    const bool reads_contents = callee == nullptr || !callee->row().has(Trait::ComparesIdentity);
     SmallVector<const Value*, 12> inputs;
     for (const Operand input : instruction.inputs) {
-      inputs.push_back(constants_.value_of(input));
-      if (inputs.back() == nullptr) return false;
+      if (input.is_register() || (reads_contents && constants_.value_of(input) == nullptr))
+        return false;
+      inputs.push_back(&unit_.constants[input.index()]);
     }
-    const Operator* callee = unit_.callee(instruction);
     for (size_t i = 0; i < instruction.outputs.size(); ++i) {
       const Register output = instruction.outputs[i];
       if (definitions_[output] != 1) return false;

@@ -30,8 +30,8 @@ Value unchecked_cast(const Value& value) {
 }
 
 constexpr std::array kRows{
-    op<is_same>("aten::__is__(t1 self, t2 obj) -> bool"),
-    op<is_different>("aten::__isnot__(t1 self, t2 obj) -> bool"),
+    op<is_same>("aten::__is__(t1 self, t2 obj) -> bool").with(Trait::ComparesIdentity),
+    op<is_different>("aten::__isnot__(t1 self, t2 obj) -> bool").with(Trait::ComparesIdentity),
     op<unchecked_cast>("prim::unchecked_cast(t x) -> t").with(Trait::MayReturnInput),
 };
 

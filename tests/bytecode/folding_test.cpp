@@ -176,3 +176,16 @@ TEST_CASE("a chain of element-wise operators needs one buffer, and a second call
     CHECK(model.allocator().bytes_in_use() == 0);
   }
 }
+
+TEST_CASE("memory that the caller was given stays valid when the model grows that tensor") {
+  Assembled model(true, R"(
+    method forward(x)
+      out = get_attr<0> self
+      y = aten::neg.out x, out
+      return y)",
+                  {floats({0})});
+  const float* first = model.forward({counting({1024})}).as_tensor().data<float>();
+  model.forward({counting({2048})});
+  model.forward({random_floats({1024}, 1)});
+  CHECK(first[5] == -5);
+}

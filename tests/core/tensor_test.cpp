@@ -201,7 +201,7 @@ TEST_CASE("settling gives a relaid tensor contiguous strides under the same hand
   CHECK(tensor.strides() == IntSpan{12, 1, 6, 3});
   CHECK(apparent_strides(tensor) == Dims{12, 4, 2, 1});
 
-  settle_all(context, Value::tuple({Value::list(TypeKind::Tensor, {tensor})}));
+  hand_to_caller(context, Value::tuple({Value::list(TypeKind::Tensor, {tensor})}));
   CHECK_FALSE(is_relaid(tensor));
   CHECK(tensor.strides() == values.strides());
   CHECK(tensor.to_vector<float>() == values.to_vector<float>());

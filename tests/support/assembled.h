@@ -9,7 +9,7 @@
 
 namespace litevm::testing {
 
-constexpr std::array kOptimizerOffAndOn{false, true};
+inline constexpr std::array kOptimizerOffAndOn{false, true};
 
 Value object_with(std::string class_name, std::vector<Value> slots);
 

@@ -32,10 +32,19 @@ struct Row {
 };
 
 template <class D>
-HWY_INLINE void store_pixels(D d, const hn::Vec<D> (&sums)[kPixels], int64_t count,
-                             const Output& output, int64_t offset, int64_t channels) {
+HWY_INLINE void store_pixels(D d, hn::Vec<D> (&sums)[kPixels], int64_t count, const Output& output,
+                             int64_t offset, int64_t channels) {
+  if (HWY_UNLIKELY(output.residual != nullptr)) {
+    LITEVM_UNROLLED for (int p = 0; p < kPixels; ++p) {
+      if (p < count)
+        sums[p] = hn::Add(sums[p], hn::LoadU(d, output.residual + offset + p * channels));
+    }
+  }
+  const auto low = hn::Set(d, output.clamp.low);
+  const auto high = hn::Set(d, output.clamp.high);
+  float* to = output.data + offset;
   LITEVM_UNROLLED for (int p = 0; p < kPixels; ++p) {
-    if (p < count) store_result(d, sums[p], output, offset + p * channels);
+    if (HWY_LIKELY(p < count)) hn::StoreU(clamp_lanes(sums[p], low, high), d, to + p * channels);
   }
 }
 

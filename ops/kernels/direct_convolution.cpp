@@ -23,6 +23,7 @@ void point_at_taps(const Source& source, Range pixels, const float** runs) {
   const Axis y = source.windows.y;
   const Axis x = source.windows.x;
   const int64_t pixel_stride = source.pixel_stride;
+  const int64_t step = std::min(x.stride, x.input) * pixel_stride;
   for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
     const int64_t row = pixel / x.output;
     const int64_t first = pixel % x.output;
@@ -32,12 +33,15 @@ void point_at_taps(const Source& source, Range pixels, const float** runs) {
     for (int64_t ky = 0; ky < y.kernel; ++ky) {
       const int64_t line = y.source(row % y.output, ky);
       for (int64_t kx = 0; kx < x.kernel; ++kx, next += pixels.size()) {
-        for (int64_t i = 0; i < count; ++i) {
-          const int64_t column = x.source(first + i, kx);
-          next[i] = y.contains(line) && x.contains(column)
-                        ? image + (line * x.input + column) * pixel_stride
-                        : source.zeros;
-        }
+        Range inside{0, y.contains(line) ? count : 0};
+        while (inside.size() > 0 && x.source(first + inside.begin, kx) < 0) ++inside.begin;
+        while (inside.size() > 0 && x.source(first + inside.end - 1, kx) >= x.input) --inside.end;
+        std::fill(next, next + inside.begin, source.zeros);
+        std::fill(next + inside.end, next + count, source.zeros);
+        if (inside.size() == 0) continue;
+        const float* tap =
+            image + (line * x.input + x.source(first + inside.begin, kx)) * pixel_stride;
+        for (int64_t i = 0; i < inside.size(); ++i) next[inside.begin + i] = tap + i * step;
       }
     }
     pixel += count;
@@ -103,11 +107,15 @@ void pad_row(Images input, const Windows& windows, int64_t channels, int64_t row
     std::copy_n(input.data + row * width * channels, width * channels, to);
     return;
   }
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    const float* from =
-        input.data + ((row / height * channels + channel) * height + row % height) * width;
-    for (int64_t x = 0; x < width; ++x) to[x * channels + channel] = from[x];
-  }
+  const int64_t plane = height * width;
+  const float* from = input.data + row / height * channels * plane + row % height * width;
+  const auto interleave = [&](auto count) {
+    for (int64_t x = 0; x < width; ++x) {
+      for (int64_t c = 0; c < count; ++c) to[x * count + c] = from[c * plane + x];
+    }
+  };
+  // Knowing that there are three colours lets the compiler vectorise.
+  channels == 3 ? interleave(std::integral_constant<int64_t, 3>()) : interleave(channels);
 }
 
 }  // namespace

@@ -71,12 +71,14 @@ HWY_INLINE void store_result(D d, hn::Vec<D> value, const Output& output, int64_
   hn::StoreU(value, d, output.data + offset);
 }
 
-// Stores any number of results from memory.
-HWY_INLINE void store_results(const float* values, int64_t count, const Output& output) {
-  int64_t at = 0;
-  for (; at + kLanes <= count; at += kLanes)
-    store_result(Floats(), hn::LoadU(Floats(), values + at), output, at);
-  for (; at < count; ++at) store_result(OneFloat(), hn::LoadU(OneFloat(), values + at), output, at);
+// Stores results [at, count) from memory, with vectors that narrow to fit.
+template <class D = Floats>
+HWY_INLINE void store_results(const float* values, int64_t count, const Output& output,
+                              int64_t at = 0) {
+  for (; at + kLanesOf<D> <= count; at += kLanesOf<D>)
+    store_result(D(), hn::LoadU(D(), values + at), output, at);
+  if constexpr (kLanesOf < D >> 1)
+    store_results<hn::CappedTag<float, kLanesOf<D> / 2>>(values, count, output, at);
 }
 
 }  // namespace litevm::kernels::HWY_NAMESPACE

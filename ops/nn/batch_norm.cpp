@@ -42,6 +42,19 @@ struct Parameters {
   }
 };
 
+// PyTorch keeps a format that the input has exactly, but only if the parameters are dense too.
+MemoryFormat result_format(const Tensor& input, const Parameters& parameters) {
+  const auto is_dense = [](const Parameter& tensor) { return !tensor || tensor->is_contiguous(); };
+  if (!is_relaid(input) && is_dense(parameters.weight) && is_dense(parameters.bias) &&
+      is_dense(parameters.running_mean) && is_dense(parameters.running_var)) {
+    for (const MemoryFormat format :
+         {MemoryFormat::Contiguous, MemoryFormat::ChannelsLast, MemoryFormat::ChannelsLast3d}) {
+      if (input.is_contiguous(format)) return format;
+    }
+  }
+  return apparent_format(input);
+}
+
 // A dense float64 copy of a parameter, or `fallback` for each channel if it is absent.
 Tensor as_doubles(const Context& context, const Parameter& parameter, int64_t channels,
                   double fallback) {
@@ -125,8 +138,7 @@ Tensor batch_norm(Context& context, Activation input, const Parameter& weight,
   const Parameters parameters{weight, bias, running_mean, running_var};
   parameters.check(channels, input->dtype(), training);
 
-  const MemoryFormat apparent =
-      input->is_contiguous() ? MemoryFormat::Contiguous : apparent_format(input.tensor);
+  const MemoryFormat apparent = result_format(input.tensor, parameters);
   const MemoryFormat format = is_relaid(input.tensor) ? MemoryFormat::ChannelsLast : apparent;
   const DType dtype = arithmetic_dtype(input->dtype());
   const Tensor dense = contiguous(context, input.tensor, dtype, format);

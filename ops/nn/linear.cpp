@@ -190,6 +190,8 @@ Tensor linear(const Context& context, const Tensor& input, const Tensor& weight,
     const Dims shape = without(result.shape(), result.rank() - 1);
     return result.view_with(shape, strides_for(shape), 0);
   }
+  if (input.rank() == 1 && bias && bias->rank() == 2)
+    return drop_batch(linear(context, add_batch(input), weight, bias, clamp));
   return cast(context,
               bias ? multiply_add(context, input, weight, *bias, 1, 1, clamp)
                    : multiply(context, input, weight, std::nullopt, clamp),

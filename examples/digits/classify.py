@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
-import litevm
 import numpy as np
+
+import litevm
 
 HERE = Path(__file__).parent
 

@@ -52,7 +52,7 @@ def test_a_missing_operator_stops_the_load(lite_run, lite_tool, fixtures):
         ("randn:1x3x8x8", ["[16, 1, 3, 3]", "[1, 3, 8, 8]"]),
         ("randn:1x1x28x28", ["512", "6272"]),
         ("[[[[1,2],[3,4]]]]", ["float32", "int64"]),
-        ("randn:1x1x8x8 7", ["forward(images: Tensor)", "got 2"]),
+        ("randn:1x1x8x8 7", ["forward(images: Tensor)", "received 2"]),
     ],
 )
 def test_a_wrong_call_says_what_was_expected_and_what_arrived(lite_run, digits, words, facts):

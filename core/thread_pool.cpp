@@ -4,6 +4,10 @@
 
 #include <atomic>
 #include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
 
 #include "core/check.h"
 
@@ -29,13 +33,29 @@ void work(void* argument, size_t worker) {
   }
 }
 
+// pthreadpool waits for ever on a thread that the system refused, so ask the system first.
+bool can_start(size_t count) {
+  std::vector<std::jthread> started;
+  std::mutex gate;
+  std::unique_lock closed(gate);
+  bool succeeded = true;
+  try {
+    while (started.size() < count) started.emplace_back([&] { const std::lock_guard pass(gate); });
+  } catch (const std::system_error&) {
+    succeeded = false;
+  }
+  closed.unlock();
+  started.clear();
+  return succeeded;
+}
+
 }  // namespace
 
 ThreadPool::ThreadPool(size_t threads) : size_(threads) {
   LITEVM_CHECK_AS(Argument, threads >= 1 && threads <= kMaxThreads,
                   "the number of threads must be from 1 to {}, got {}", kMaxThreads, threads);
   if (threads == 1) return;
-  pool_ = pthreadpool_create(threads);
+  if (can_start(threads - 1)) pool_ = pthreadpool_create(threads);
   LITEVM_CHECK_AS(Limit, pool_ != nullptr, "cannot start {} threads", threads);
 }
 

@@ -9,6 +9,7 @@
 
 #include <mutex>
 
+#include "gil.h"
 #include "tensors.h"
 #include "values.h"
 
@@ -43,10 +44,9 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     const nb::object type = nb::module_::import_("litevm._errors")
                                 .attr(error.kind() == ErrorKind::Script ? "ScriptError" : "Error");
     const ErrorSite& site = error.site();
-    const nb::object raised = type(lenient_text(error.what()), "kind"_a = kind_name(error.kind()),
-                                   "message"_a = lenient_text(error.message()),
-                                   "operator"_a = lenient_text(site.operator_name),
-                                   "raised_class"_a = lenient_text(site.raised_class));
+    const nb::object raised = call(type, lenient_text(error.what()), kind_name(error.kind()),
+                                   lenient_text(error.message()), lenient_text(site.operator_name),
+                                   lenient_text(site.raised_class));
     PyErr_SetObject(type.ptr(), raised.ptr());
   }
 }
@@ -67,7 +67,7 @@ class Instance {
     std::unique_lock turn(turn_, std::defer_lock);
     Value result;
     {
-      const nb::gil_scoped_release released;
+      const ReleasedGil released;
       turn.lock();
       result =
           module_.run_method(name, std::move(arguments.positional), std::move(arguments.keywords));
@@ -83,11 +83,11 @@ class Instance {
 
 void bind_source(nb::module_& native) {
   nb::class_<Source>(native, "Source")
-      .def_static("file", &Source::file, nb::call_guard<nb::gil_scoped_release>())
+      .def_static("file", &Source::file, nb::call_guard<ReleasedGil>())
       .def_static("memory", [](const nb::bytes& bytes, const nb::bytes& name) {
         const std::span data(static_cast<const std::byte*>(bytes.data()), bytes.size());
         std::string copied_name(name.c_str(), name.size());
-        const nb::gil_scoped_release released;
+        const ReleasedGil released;
         return Source::memory(data, std::move(copied_name));
       });
 }
@@ -112,7 +112,7 @@ void bind_instance(nb::module_& native) {
           "__init__",
           [](Instance* self, const Source& source, size_t threads, bool optimize,
              const std::optional<std::string>& simd) {
-            const nb::gil_scoped_release released;
+            const ReleasedGil released;
             new (self) Instance(source, threads, optimize, simd_target_named(simd));
           },
           "source"_a, "threads"_a, "optimize"_a, "simd"_a.none())

@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "gil.h"
+
 namespace nb = nanobind;
 
 namespace litevm::python {
@@ -42,6 +44,14 @@ constexpr auto kSharedDTypes = std::to_array<SharedDType>({
     {DType::Complex128, Code::Complex},
 });
 
+// The last view of an array may end on any thread, with or without the GIL.
+void release_array(WritableArray* array) {
+  if (!Py_IsInitialized()) return;
+  const PyGILState_STATE state = sleep_if_python_exits(PyGILState_Ensure);
+  delete array;
+  PyGILState_Release(state);
+}
+
 // Undefined if the memory is read-only, misaligned or negatively strided, or of a foreign dtype.
 Tensor view_of(nb::handle capsule) {
   WritableArray array;
@@ -55,9 +65,8 @@ Tensor view_of(nb::handle capsule) {
   const size_t alignment = array.itemsize() / (dtype->code == Code::Complex ? 2 : 1);
   if (reinterpret_cast<uintptr_t>(data) % alignment != 0) return {};
   if (std::ranges::any_of(strides, [](int64_t stride) { return stride < 0; })) return {};
-  // nanobind takes the GIL to let go of an array, so the last view may end on any thread.
   return Tensor::from_memory(data, dtype->ours, shape, strides,
-                             std::make_shared<WritableArray>(array));
+                             std::shared_ptr<void>(new WritableArray(array), release_array));
 }
 
 }  // namespace
@@ -67,9 +76,8 @@ bool is_tensor(nb::handle object) {
 }
 
 Tensor import_tensor(nb::handle object) {
-  const nb::module_ helpers = nb::module_::import_("litevm._convert");
-  Tensor tensor = view_of(helpers.attr("shared_capsule")(object));
-  if (!tensor.defined()) tensor = view_of(helpers.attr("copied_capsule")(object));
+  Tensor tensor = view_of(call(helper("shared_capsule"), object));
+  if (!tensor.defined()) tensor = view_of(call(helper("copied_capsule"), object));
   if (!tensor.defined()) {
     const nb::str dtype(nb::getattr(object, "dtype", object.type()));
     throw nb::type_error(("litevm has no dtype " + std::string(dtype.c_str())).c_str());

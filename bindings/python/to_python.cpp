@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "gil.h"
 #include "values.h"
 
 namespace nb = nanobind;
@@ -28,7 +29,7 @@ class Writer {
       case ValueKind::Complex: return nb::cast(value.as_complex());
       case ValueKind::Str: return text(value.as_str());
       case ValueKind::Device: return text(value.as_device());
-      case ValueKind::Tensor: return wrap_tensor_(Tensor(value.as_tensor()));
+      case ValueKind::Tensor: return call(wrap_tensor_, Tensor(value.as_tensor()));
       case ValueKind::List: return once(value.as_list(), depth);
       case ValueKind::Tuple: return once(value.as_tuple(), depth);
       case ValueKind::Dict: return once(value.as_dict(), depth);
@@ -67,8 +68,7 @@ class Writer {
     if (type.name().empty()) return items;
     nb::list fields;
     for (const std::string& field : type.field_names()) fields.append(text(field));
-    return nb::module_::import_("litevm._convert")
-        .attr("named_tuple")(text(type.name()), nb::tuple(fields), items);
+    return call(helper("named_tuple"), text(type.name()), nb::tuple(fields), items);
   }
 
   nb::object write_container(const Dict& dict, size_t depth) {

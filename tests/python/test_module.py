@@ -145,10 +145,28 @@ def test_python_runs_while_the_model_does(probe):
     assert seen_midway.is_set()
 
 
-def test_python_exits_cleanly_while_a_model_holds_an_array(path):
+IN_A_DAEMON_THREAD = """
+def work():
+    while True:
+        {}
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.05)
+"""
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "model.run_method('swap', numpy.ones(3)); assert 'torch' not in sys.modules",
+        IN_A_DAEMON_THREAD.format("model.run_method('increment', numpy.ones(3), 1000)"),
+        IN_A_DAEMON_THREAD.format("model.run_method('echo', [numpy.ones(3) for _ in range(9999)])"),
+        IN_A_DAEMON_THREAD.format("litevm.load(sys.argv[1])"),
+    ],
+    ids=["holding an array", "running", "converting", "loading"],
+)
+def test_python_exits_cleanly_while_a_model_is_in_use(path, ending):
     program = (
-        "import sys, numpy, litevm; model = litevm.load(sys.argv[1]);"
-        "model.run_method('swap', numpy.ones(3)); assert 'torch' not in sys.modules"
+        "import sys, threading, time, numpy, litevm; model = litevm.load(sys.argv[1])\n" + ending
     )
     environment = {**os.environ, "PYTHONPATH": str(Path(litevm.__file__).parents[1])}
     result = subprocess.run(

@@ -20,7 +20,6 @@ class Error(RuntimeError):
     def __init__(
         self,
         report: str,
-        *,
         kind: ErrorKind = "operator",
         message: str | None = None,
         operator: str = "",

@@ -54,7 +54,7 @@ part_tidy() {
   install_debian_packages lint
   build_release
   step "clang-tidy"
-  .venv/bin/python scripts/tidy.py "$@"
+  .venv/bin/python scripts/tidy.py
 }
 
 part_conformance() {

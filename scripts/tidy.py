@@ -8,11 +8,9 @@ Run it from the top of the checkout, after a build.
 import argparse
 import hashlib
 import json
-import math
 import os
 import subprocess
 import sys
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -30,12 +28,12 @@ def output_of(*command: str) -> str:
 
 
 def compile_commands() -> dict[Path, str]:
-    """The command for each of the product's sources, without this checkout's location."""
+    """The command for each of the project's sources, without this checkout's location."""
     root = Path.cwd()
     commands = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text(encoding="utf-8")):
         source = Path(os.path.relpath(Path(entry["file"]).resolve(), root))
-        if source.parts[0] not in ("..", ".venv", "build", "tests"):
+        if source.parts[0] not in ("..", ".venv", "build"):
             commands[source] = entry["command"].replace(str(root), "")
     return commands
 
@@ -57,18 +55,9 @@ def pass_record(source: Path, settings: str) -> Path:
     return PASSES / digest.hexdigest()
 
 
-def newest_first(sources: list[Path]) -> list[Path]:
-    changed = output_of("git", "diff", "--name-only", "HEAD").splitlines()
-    changed += output_of("git", "log", "--name-only", "--format=").splitlines()
-    age = {Path(name): rank for rank, name in enumerate(dict.fromkeys(changed))}
-    return sorted(sources, key=lambda source: age.get(source, -1))
-
-
-def check(source: Path, record: Path, deadline: float) -> str:
+def check(source: Path, record: Path) -> str:
     if record.exists():
         return "unchanged"
-    if time.monotonic() > deadline:
-        return "left for lack of time"
     result = subprocess.run([*TIDY, source], check=False, capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -80,11 +69,7 @@ def check(source: Path, record: Path, deadline: float) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", type=Path, nargs="*", help="only these files and folders")
-    parser.add_argument(
-        "--seconds", type=float, default=math.inf, help="start on no source after this long"
-    )
     options = parser.parse_args()
-    deadline = time.monotonic() + options.seconds
 
     commands = compile_commands()
     paths = options.paths or [Path()]
@@ -95,8 +80,8 @@ def main() -> int:
     PASSES.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         checks = [
-            pool.submit(check, source, pass_record(source, settings + commands[source]), deadline)
-            for source in newest_first(sources)
+            pool.submit(check, source, pass_record(source, settings + commands[source]))
+            for source in sources
         ]
     outcomes = Counter(finished.result() for finished in checks)
     print("Sources:", ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))

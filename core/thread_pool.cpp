@@ -1,6 +1,7 @@
 #include "core/thread_pool.h"
 
 #include <pthreadpool.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <exception>
@@ -54,16 +55,23 @@ bool can_start(size_t count) {
 ThreadPool::ThreadPool(size_t threads) : size_(threads) {
   LITEVM_CHECK_AS(Argument, threads >= 1 && threads <= kMaxThreads,
                   "the number of threads must be from 1 to {}, got {}", kMaxThreads, threads);
-  if (threads == 1) return;
-  if (can_start(threads - 1)) pool_ = pthreadpool_create(threads);
-  LITEVM_CHECK_AS(Limit, pool_ != nullptr, "cannot start {} threads", threads);
+  start();
 }
 
 ThreadPool::~ThreadPool() {
-  pthreadpool_destroy(pool_);
+  if (process_ == getpid()) pthreadpool_destroy(pool_);
+}
+
+void ThreadPool::start() {
+  if (size_ > 1) {
+    pool_ = can_start(size_ - 1) ? pthreadpool_create(size_) : nullptr;
+    LITEVM_CHECK_AS(Limit, pool_ != nullptr, "cannot start {} threads", size_);
+  }
+  process_ = getpid();
 }
 
 void ThreadPool::run(size_t tasks, FunctionRef<void(size_t, size_t)> body) {
+  if (process_ != getpid()) start();
   Job job{body, tasks};
   pthreadpool_parallelize_1d(pool_, work, &job, std::min(tasks, size_), 0);
   if (job.error) std::rethrow_exception(job.error);

@@ -1,6 +1,8 @@
 // A Module's worker threads.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstddef>
 
 #include "core/function_ref.h"
@@ -26,8 +28,11 @@ class ThreadPool {
   void run(size_t tasks, FunctionRef<void(size_t task, size_t worker)> body);
 
  private:
+  void start();
+
   size_t size_;
   pthreadpool* pool_ = nullptr;
+  pid_t process_ = 0;  // The one that has the threads: fork() leaves them behind.
 };
 
 }  // namespace litevm

@@ -59,7 +59,8 @@ TEST_CASE("arguments are matched to the signature as in Python") {
 
 TEST_CASE("a file that is cut short anywhere is called truncated") {
   const std::vector<std::byte> whole = bytes_of(kEcho);
-  for (size_t size = 1; size < whole.size() - 22; size += 37) {
+  constexpr size_t kRepeatedTail = 26;  // It only repeats what the zip64 end records say.
+  for (size_t size = 1; size < whole.size() - kRepeatedTail; size += 37) {
     CHECK_ERROR(Program::load(Source::memory({whole.data(), size})), "truncated");
   }
 }

@@ -22,8 +22,8 @@ TEST_CASE("the verifier names what is wrong with a function") {
       {"y = try_prepared<0> x -> end \n end: \n return x", "index 0 is out of range"},
       {"jump -> end \n end:", "outside the function"},
   };
-  for (const auto& [body, complaint] : cases) {
-    CHECK_ERROR(verify(assemble_top(std::string("method forward(x)\n") + body)), complaint);
+  for (const auto& each : cases) {
+    CHECK_ERROR(verify(assemble_top(std::string("method forward(x)\n") + each.first)), each.second);
   }
 }
 

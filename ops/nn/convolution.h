@@ -15,7 +15,7 @@ struct Convolution {
   enum class Backend : bool { Aten, Xnnpack };
 
   Convolution(Tensor weight, std::optional<Tensor> bias, IntSpan stride, IntSpan padding,
-              IntSpan dilation, int64_t groups, Backend backend = Backend::Aten);
+              IntSpan dilation, int64_t group_count, Backend rules = Backend::Aten);
 
   Tensor weight;
   std::optional<Tensor> bias;

@@ -77,8 +77,8 @@ ModelInfo inspect(const Source& source) {
             .methods = method_signatures(unit),
             .modules = ModuleTree().list(unit.root),
             .weight_bytes = count_weight_bytes(stored, Objects::Enter),
-            .extra_files = file.extra_file_sizes,
             .operators = file.operator_names()};
+    for (const auto& [name, extra] : file.extra_files) info.extra_files[name] = extra.size;
     for (const OperatorEntry& entry : unit.operators) {
       if (entry.resolved == nullptr) info.missing_operators.push_back(entry.name);
     }

@@ -1,5 +1,6 @@
 #include "runtime/instance.h"
 
+#include "core/value_walk.h"
 #include "runtime/arguments.h"
 #include "runtime/state_copier.h"
 #include "vm/interpreter.h"
@@ -46,6 +47,23 @@ Value Instance::run(const Function& method, std::vector<Value> arguments,
   for (const Value& container : containers) hand_to_caller(context, container);
   allocator_->trim();
   return result;
+}
+
+void Instance::with_attributes(FunctionRef<void(const Value&, StateOf)> use) {
+  const std::lock_guard lock(turn_);
+  Context context(resources());
+  const auto settled = [&](const Value& value) {
+    walk(value, Objects::Enter, [&](const Value& part) {
+      if (part.is_tensor()) settle_layout(context, part.as_tensor());
+    });
+    return value;
+  };
+  use(settled(root_), [&](const Value& value) {
+    const Object& object = value.as_object();
+    const Function* get_state = executable_.unit.find_function(object.class_name, "__getstate__");
+    if (get_state == nullptr) return object.saved_state.value_or(Value());
+    return settled(interpret(context, executable_.unit, constants_, *get_state, {value}));
+  });
 }
 
 }  // namespace litevm

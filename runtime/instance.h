@@ -22,6 +22,11 @@ class Instance {
 
   Value run(const Function& method, std::vector<Value> arguments, KeywordArguments keywords = {});
 
+  // Lends the attributes between calls. `state_of` gives the current state of an object that has a
+  // saved_state: what its __getstate__ returns, or else that saved state.
+  using StateOf = FunctionRef<Value(const Value& object)>;
+  void with_attributes(FunctionRef<void(const Value& root, StateOf state_of)> use);
+
   size_t threads() const { return threads_.size(); }
   const Allocator& allocator() const { return *allocator_; }
 

@@ -1,17 +1,8 @@
 #include <litevm/module.h>
 
-#include "runtime/instance.h"
-#include "runtime/program_state.h"
+#include "runtime/module_state.h"
 
 namespace litevm {
-
-struct Module::State {
-  State(Program loaded, const ModuleOptions& options)
-      : program(std::move(loaded)), instance(program.state_->executable, options) {}
-
-  Program program;
-  Instance instance;
-};
 
 Module::Module(Program program, const ModuleOptions& options)
     : state_(std::make_shared<State>(std::move(program), options)) {}

@@ -23,12 +23,13 @@ void fail_unknown_method(std::string_view name, const std::vector<MethodSignatur
 }
 
 Program Program::load(const Source& source, const LoadOptions& options) {
-  auto state = std::make_shared<State>();
+  auto state = std::make_shared<State>(State{source});
   while_loading(source, [&] {
     const ModelFile file = read_model_file(source);
     state->executable = compile(lower(file, builtin_registry()), file.unbuilt_objects, options);
     state->methods = method_signatures(state->executable.unit);
     state->operator_names = file.operator_names();
+    state->extra_files = file.extra_files;
   });
   return Program(std::move(state));
 }
@@ -55,6 +56,18 @@ const MethodSignature& Program::method(std::string_view name) const {
 
 const std::vector<std::string>& Program::operator_names() const noexcept {
   return state_->operator_names;
+}
+
+std::vector<std::string> Program::extra_file_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, extra] : state_->extra_files) names.push_back(name);
+  return names;
+}
+
+std::optional<std::string> Program::extra_file(const std::string& name) const {
+  const auto found = state_->extra_files.find(name);
+  if (found == state_->extra_files.end()) return std::nullopt;
+  return found->second.read();
 }
 
 SimdTarget Program::simd_target() const noexcept {

@@ -8,9 +8,11 @@
 namespace litevm {
 
 struct Program::State {
+  Source source;  // Parsed again for saving, which writes the code as it was loaded.
   Executable executable;
   std::vector<MethodSignature> methods;
   std::vector<std::string> operator_names;
+  std::map<std::string, ExtraFile> extra_files;
 };
 
 // In the file's order.

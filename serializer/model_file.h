@@ -3,6 +3,7 @@
 
 #include <litevm/program.h>
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -17,6 +18,11 @@ constexpr int64_t kOldestBytecodeVersion = 4;
 constexpr int64_t kNewestBytecodeVersion = 9;
 constexpr int64_t kNewestOperatorVersion = 10;
 
+struct ExtraFile {
+  size_t size = 0;
+  std::function<std::string()> read;  // Keeps the source alive.
+};
+
 struct ModelFile {
   // Sorted, as "name.overload".
   std::vector<std::string> operator_names() const;
@@ -29,8 +35,8 @@ struct ModelFile {
   // Objects that have only a saved_state so far, innermost first. Building one takes a custom class
   // or the bytecode of its __setstate__, so that is left to the caller.
   std::vector<Value> unbuilt_objects;
-  std::map<std::string, size_t> extra_file_sizes;
-  std::shared_ptr<const ZipReader> zip;
+  std::map<std::string, ExtraFile> extra_files;
+  std::shared_ptr<const ZipReader> zip;  // Null for a flatbuffer.
 };
 
 // Recognises the format by content. For anything else, the error says what the file is instead.

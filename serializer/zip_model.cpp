@@ -72,8 +72,10 @@ class ZipModelReader {
 
     constexpr std::string_view kExtras = "extra/";
     for (const ZipReader::Record& record : zip_.records()) {
-      if (record.name.starts_with(kExtras))
-        file_.extra_file_sizes[record.name.substr(kExtras.size())] = record.size;
+      if (!record.name.starts_with(kExtras)) continue;
+      file_.extra_files[record.name.substr(kExtras.size())] = {
+          record.size,
+          [zip = file_.zip, name = record.name] { return std::string(as_text(*zip->read(name))); }};
     }
     return std::move(file_);
   }

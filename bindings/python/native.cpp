@@ -27,6 +27,7 @@ const char* kind_name(ErrorKind kind) {
     case ErrorKind::Index: return "index";
     case ErrorKind::Value: return "value";
     case ErrorKind::Script: return "script";
+    case ErrorKind::Save: return "save";
     case ErrorKind::Limit: break;
   }
   return "limit";

@@ -2,10 +2,13 @@
 #pragma once
 
 #include <litevm/program.h>
+#include <litevm/save.h>
 #include <litevm/value.h>
 
 #include <filesystem>
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +20,17 @@ struct ModuleOptions {
   // 0 means default_thread_count().
   size_t threads = 0;
 };
+
+// An operator that has just run. Everything here is borrowed until the observer returns.
+struct OperatorEvent {
+  std::string_view operator_name;  // "aten::add.Tensor"
+  // "features.0". Without debug records it is known only for operators that take a weight.
+  std::string_view module_path;
+  // Later operators may write to these in place, so copy the elements of any that you keep.
+  std::span<const Value> outputs;
+};
+
+using Observer = std::function<void(const OperatorEvent&)>;
 
 using KeywordArguments = std::vector<std::pair<std::string, Value>>;
 
@@ -35,6 +49,16 @@ class LITEVM_API Module {
   Value forward(std::vector<Value> arguments = {}, KeywordArguments keywords = {}) {
     return run_method("forward", std::move(arguments), std::move(keywords));
   }
+
+  // Calls `observer` after every operator of later calls, on the calling thread; an empty one stops
+  // that. Fused operators run one by one meanwhile, which is slower. An exception that the observer
+  // throws ends the call and reaches the caller as it is. It must not call this Module.
+  void set_observer(Observer observer);
+
+  // Writes the program as it was loaded, with this instance's current attribute values. The file is
+  // replaced whole or not at all, and may be the one that this model was loaded from.
+  void save(const std::filesystem::path& path, const SaveOptions& options = {}) const;
+  std::vector<std::byte> save_to_buffer(const SaveOptions& options = {}) const;
 
  private:
   struct State;

@@ -68,6 +68,9 @@ class LITEVM_API Program {
 
   // The operators that the file names, as "name.overload", sorted.
   const std::vector<std::string>& operator_names() const noexcept;
+  // What the exporter was given as `_extra_files`. Nothing if there is no file of that name.
+  std::vector<std::string> extra_file_names() const;
+  std::optional<std::string> extra_file(const std::string& name) const;
   SimdTarget simd_target() const noexcept;
 
  private:

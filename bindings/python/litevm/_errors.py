@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-ErrorKind = Literal["load", "argument", "operator", "index", "value", "script", "limit"]
+ErrorKind = Literal["load", "argument", "operator", "index", "value", "script", "limit", "save"]
 
 
 class Error(RuntimeError):

@@ -13,7 +13,7 @@ project_files() {
 
 test_with_torch() {
   step "Python tests that need PyTorch"
-  scripts/torch-python -m pytest -q tests/python/torch_arguments.py
+  scripts/torch-python -m pytest -q tests/oracle
 }
 
 generate_zoo() {

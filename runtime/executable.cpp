@@ -24,11 +24,21 @@ SimdTarget choose_simd_target(const LoadOptions& options) {
   return target;
 }
 
-void build_object(Context& context, const Unit& unit, const Value& value) {
+// The payload of a module lowered with to_backend means something only to that backend.
+void refuse_backends(const Unit& unit) {
+  for (const Type& type : unit.types) {
+    LITEVM_CHECK_AS(
+        Load, !type.name().starts_with("__torch__.torch.classes.__backends__."),
+        "it was lowered to the backend '{}', which this build lacks; export it without to_backend",
+        last_component(type.name()));
+  }
+}
+
+void build_object(Context& context, const Unit& unit, const DebugInfo* debug, const Value& value) {
   Object& object = value.as_object();
   const Value state = object.saved_state.value_or(Value());
   if (const Function* set_state = unit.find_function(object.class_name, "__setstate__")) {
-    interpret(context, unit, unit.constants, *set_state, {value, state});
+    interpret(context, unit, unit.constants, *set_state, {value, state}, {.debug = debug});
     return;
   }
   const ClassRow* row = builtin_registry().find_class(object.class_name);
@@ -45,12 +55,13 @@ bool lacks_operators(const Unit& unit) {
 }  // namespace
 
 Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const LoadOptions& options,
-                   MissingOperatorPolicy policy) {
+                   MissingOperatorPolicy policy, std::shared_ptr<const DebugInfo> debug) {
   verify(unit);
+  refuse_backends(unit);
   const SimdTarget simd = choose_simd_target(options);
   Generator generator(0);
   Context loading({.generator = &generator, .simd = simd});
-  for (const Value& object : unbuilt_objects) build_object(loading, unit, object);
+  for (const Value& object : unbuilt_objects) build_object(loading, unit, debug.get(), object);
 
   const auto allocator = Ref<Allocator>::adopt(new Allocator(kFoldingBudget));
   allocator->close();
@@ -62,7 +73,7 @@ Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const Load
     require_operators(folded);
   }
   MutableState mutable_state = options.optimize ? optimize(folding, unit) : leave_unoptimized(unit);
-  return {std::move(unit), std::move(mutable_state), simd};
+  return {std::move(unit), std::move(mutable_state), simd, std::move(debug)};
 }
 
 void while_loading(const Source& source, FunctionRef<void()> step) {

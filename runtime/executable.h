@@ -6,6 +6,7 @@
 #include "bytecode/passes/mutation.h"
 #include "bytecode/unit.h"
 #include "core/function_ref.h"
+#include "debug/debug_info.h"
 #include "serializer/model_file.h"
 
 namespace litevm {
@@ -14,13 +15,15 @@ struct Executable {
   Unit unit;
   MutableState mutable_state;
   SimdTarget simd = SimdTarget::Portable;
+  std::shared_ptr<const DebugInfo> debug;  // Null if the file has no debug records.
 };
 
 enum class MissingOperatorPolicy : bool { Refuse, Allow };
 
 // Verifies the code, builds the objects that have only a saved state, and optimises.
 Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const LoadOptions& options,
-                   MissingOperatorPolicy policy = MissingOperatorPolicy::Refuse);
+                   MissingOperatorPolicy policy = MissingOperatorPolicy::Refuse,
+                   std::shared_ptr<const DebugInfo> debug = {});
 
 // Runs a step of loading. Whatever goes wrong in it becomes an ErrorKind::Load that names the
 // source.

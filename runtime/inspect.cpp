@@ -8,6 +8,7 @@
 #include "core/value_walk.h"
 #include "ops/builtin.h"
 #include "runtime/program_state.h"
+#include "serializer/debug_records.h"
 #include "serializer/lowering.h"
 #include "serializer/zip_model.h"
 
@@ -56,6 +57,21 @@ class ModuleTree {
   std::unordered_set<const Object*> seen_;
 };
 
+// "model.py:12 [features.0]: torch.relu(x)"
+std::string source_line(const DebugInfo& debug, const Function& function,
+                        const Instruction& instruction) {
+  constexpr size_t kLongestCode = 100;
+  const std::optional<Provenance> provenance = debug.find(function, instruction);
+  const std::optional<SourceFrame> frame =
+      provenance ? debug.source_range(provenance->site).frame("") : std::nullopt;
+  if (!frame) return "";
+  const std::string path = provenance->module_path();
+  std::string line = text("{}:{}", frame->file.substr(frame->file.rfind('/') + 1), frame->line);
+  if (!path.empty()) line += text(" [{}]", path);
+  if (!frame->code.empty()) line += ": " + frame->code.substr(0, kLongestCode);
+  return line.substr(0, line.find('\n'));
+}
+
 Unit lower_and_verify(const ModelFile& file) {
   Unit unit = lower(file, builtin_registry());
   verify(unit);
@@ -89,8 +105,10 @@ ModelInfo inspect(const Source& source) {
 
 std::string disassemble(const Source& source, std::string_view method, bool optimized) {
   Unit unit;
+  std::shared_ptr<const DebugInfo> debug;
   while_loading(source, [&] {
     const ModelFile file = read_model_file(source);
+    debug = find_debug_info(file);
     unit = lower_and_verify(file);
     if (optimized)
       unit = compile(std::move(unit), file.unbuilt_objects, {}, MissingOperatorPolicy::Allow).unit;
@@ -99,7 +117,11 @@ std::string disassemble(const Source& source, std::string_view method, bool opti
   std::string listing;
   for (const Function& function : unit.functions) {
     if (!method.empty() && !(unit.is_method(function) && function.short_name() == method)) continue;
-    listing += (listing.empty() ? "" : "\n") + disassemble(unit, function);
+    const auto annotate = [&](const Instruction& each) {
+      return source_line(*debug, function, each);
+    };
+    listing += (listing.empty() ? "" : "\n") +
+               disassemble(unit, function, debug ? Annotator(annotate) : Annotator());
   }
   if (listing.empty() && !method.empty()) fail_unknown_method(method, method_signatures(unit));
   return listing;

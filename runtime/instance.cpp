@@ -7,6 +7,21 @@
 
 namespace litevm {
 
+// Waits for other threads. The same thread can come back only from inside an observer, and is
+// refused.
+class Instance::Turn {
+ public:
+  explicit Turn(Instance& instance) : lock_(instance.turn_), is_busy_(instance.is_busy_) {
+    LITEVM_CHECK_AS(Argument, !is_busy_, "an observer may not use the model that it is observing");
+    is_busy_ = true;
+  }
+  ~Turn() { is_busy_ = false; }
+
+ private:
+  std::lock_guard<std::recursive_mutex> lock_;
+  bool& is_busy_;
+};
+
 Instance::Instance(const Executable& executable, const ModuleOptions& options)
     : executable_(executable),
       allocator_(Ref<Allocator>::adopt(new Allocator())),
@@ -33,7 +48,7 @@ Resources Instance::resources() {
 
 Value Instance::run(const Function& method, std::vector<Value> arguments,
                     KeywordArguments keywords) {
-  const std::lock_guard lock(turn_);
+  const Turn turn(*this);
   Context context(resources());
   arguments = bind_arguments(context, method.signature, std::move(arguments), std::move(keywords));
   // The caller can also be handed tensors through the containers that it passes in.
@@ -42,15 +57,21 @@ Value Instance::run(const Function& method, std::vector<Value> arguments,
                [](const Value& each) { return each.kind() >= ValueKind::List; });
   arguments.insert(arguments.begin(), root_);
 
-  Value result = interpret(context, executable_.unit, constants_, method, std::move(arguments));
+  Value result = interpret(context, executable_.unit, constants_, method, std::move(arguments),
+                           {executable_.debug.get(), observer_ ? &observer_ : nullptr});
   hand_to_caller(context, result);
   for (const Value& container : containers) hand_to_caller(context, container);
   allocator_->trim();
   return result;
 }
 
+void Instance::set_observer(Observer observer) {
+  const Turn turn(*this);
+  observer_.swap(observer);
+}
+
 void Instance::with_attributes(FunctionRef<void(const Value&, StateOf)> use) {
-  const std::lock_guard lock(turn_);
+  const Turn turn(*this);
   Context context(resources());
   const auto settled = [&](const Value& value) {
     walk(value, Objects::Enter, [&](const Value& part) {
@@ -62,7 +83,8 @@ void Instance::with_attributes(FunctionRef<void(const Value&, StateOf)> use) {
     const Object& object = value.as_object();
     const Function* get_state = executable_.unit.find_function(object.class_name, "__getstate__");
     if (get_state == nullptr) return object.saved_state.value_or(Value());
-    return settled(interpret(context, executable_.unit, constants_, *get_state, {value}));
+    return settled(interpret(context, executable_.unit, constants_, *get_state, {value},
+                             {executable_.debug.get()}));
   });
 }
 

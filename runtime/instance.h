@@ -22,6 +22,8 @@ class Instance {
 
   Value run(const Function& method, std::vector<Value> arguments, KeywordArguments keywords = {});
 
+  void set_observer(Observer observer);
+
   // Lends the attributes between calls. `state_of` gives the current state of an object that has a
   // saved_state: what its __getstate__ returns, or else that saved state.
   using StateOf = FunctionRef<Value(const Value& object)>;
@@ -31,10 +33,14 @@ class Instance {
   const Allocator& allocator() const { return *allocator_; }
 
  private:
+  class Turn;
+
   Resources resources();
 
   const Executable& executable_;
-  std::mutex turn_;
+  std::recursive_mutex turn_;
+  bool is_busy_ = false;
+  Observer observer_;
   Ref<Allocator> allocator_;
   ThreadPool threads_;
   Generator generator_;

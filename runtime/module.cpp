@@ -23,6 +23,10 @@ Value Module::run_method(std::string_view name, std::vector<Value> arguments,
   return state_->instance.run(*method, std::move(arguments), std::move(keywords));
 }
 
+void Module::set_observer(Observer observer) {
+  state_->instance.set_observer(std::move(observer));
+}
+
 Module load(const std::filesystem::path& path, const LoadOptions& load_options,
             const ModuleOptions& module_options) {
   return Module(Program::load(path, load_options), module_options);

@@ -5,6 +5,7 @@
 
 #include "serializer/code_builder.h"
 #include "serializer/signature.h"
+#include "serializer/upgraders.h"
 
 namespace litevm {
 namespace {
@@ -61,8 +62,8 @@ enum class MissingOperators : bool { GuessArity, EndTheCode };
 
 class FunctionLowering {
  public:
-  FunctionLowering(Unit& unit, const Registry& registry, const StackFunction& source,
-                   Function& function, MissingOperators missing)
+  FunctionLowering(Unit& unit, const Registry& registry, int64_t operator_version,
+                   const StackFunction& source, Function& function, MissingOperators missing)
       : unit_(unit),
         registry_(registry),
         source_(source),
@@ -75,7 +76,9 @@ class FunctionLowering {
       constants_.push_back(unit.add_constant(constant));
     for (const std::string& annotation : source.types)
       types_.push_back(unit.add_type(Type::parse(annotation)));
-    for (const StackOperator& each : source.operators) operators_.push_back(resolve(each));
+    for (const StackOperator& each : source.operators) {
+      operators_.push_back(resolve(upgraded(each, operator_version)));
+    }
   }
 
   void run() {
@@ -284,14 +287,18 @@ class FunctionLowering {
   uint32_t position_ = 0;
 };
 
-Function lower_function(Unit& unit, const Registry& registry, const StackFunction& source,
-                        MethodSignature signature) {
+Function lower_function(Unit& unit, const Registry& registry, int64_t operator_version,
+                        const StackFunction& source, MethodSignature signature) {
   Function function{.name = source.name, .signature = std::move(signature)};
   try {
-    FunctionLowering(unit, registry, source, function, MissingOperators::GuessArity).run();
+    FunctionLowering(unit, registry, operator_version, source, function,
+                     MissingOperators::GuessArity)
+        .run();
   } catch (const Error&) {
     // If a wrong guess was not the cause, this fails in the same way.
-    FunctionLowering(unit, registry, source, function, MissingOperators::EndTheCode).run();
+    FunctionLowering(unit, registry, operator_version, source, function,
+                     MissingOperators::EndTheCode)
+        .run();
   }
   return function;
 }
@@ -304,7 +311,8 @@ Unit lower(const ModelFile& file, const Registry& registry) {
   const SignatureReader signatures(file);
   for (const StackFunction& source : file.functions) {
     try {
-      unit.add_function(lower_function(unit, registry, source, signatures.read(source)));
+      unit.add_function(
+          lower_function(unit, registry, file.operator_version, source, signatures.read(source)));
     } catch (const Error& error) {
       fail(ErrorKind::Load, "{}: {}", source.name, error.message());
     }

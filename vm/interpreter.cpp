@@ -9,15 +9,23 @@
 namespace litevm {
 namespace {
 
+// Carries an observer's exception past the handlers that would take it for the model's.
+struct ObserverFailure {
+  std::exception_ptr thrown;
+};
+
 class Interpreter {
  public:
-  Interpreter(Context& context, const Unit& unit, std::span<const Value> constants)
-      : context_(context), unit_(unit), constants_(constants.data()) {}
+  Interpreter(Context& context, const Unit& unit, std::span<const Value> constants,
+              Instruments instruments)
+      : context_(context), unit_(unit), constants_(constants.data()), instruments_(instruments) {}
 
   Value run(const Function& function, std::vector<Value> arguments) {
     enter(function, std::move(arguments));
     try {
       return run_frames();
+    } catch (const ObserverFailure& failure) {
+      std::rethrow_exception(failure.thrown);
     } catch (const Error& error) {
       throw located(error);
     } catch (const std::bad_alloc&) {
@@ -33,6 +41,7 @@ class Interpreter {
   struct Frame {
     const Function* function;
     const Instruction* at;  // Being run, or waiting for the frame above to return.
+    Value self;
     std::vector<Value> registers;
   };
 
@@ -127,11 +136,27 @@ class Interpreter {
   void call_operator(const Instruction& call) {
     const Operator* callee = unit_.operators[call.index].resolved.get();
     if (callee == nullptr) fail_missing_operator();
-    apply(call,
-          [&](Arguments inputs, Value* results) { callee->invoke(context_, inputs, results); });
+    apply(call, [&](Arguments inputs, Value* results) {
+      callee->invoke(context_, inputs, results);
+      if (instruments_.observer != nullptr) [[unlikely]]
+        notify(call, {results, call.outputs.size()});
+    });
+  }
+
+  void notify(const Instruction& call, std::span<const Value> results) {
+    if (!modules_) modules_.emplace(frames_.front().self);
+    const std::string path = module_path_at({frame_->function, &call, frame_->self},
+                                            inputs_of(call), instruments_.debug, *modules_);
+    for (const Value& result : results) hand_to_caller(context_, result);
+    try {
+      (*instruments_.observer)({unit_.operators[call.index].name, path, results});
+    } catch (const std::exception&) {
+      throw ObserverFailure{std::current_exception()};
+    }
   }
 
   bool try_prepared(const Instruction& attempt) {
+    if (instruments_.observer != nullptr) return false;
     for (const Operand operand : attempt.inputs) {
       if (!read(operand).is_tensor()) return false;
     }
@@ -186,7 +211,7 @@ class Interpreter {
     LITEVM_CHECK(arguments.size() == function.parameter_count, "{} takes {} argument(s), not {}",
                  function.name, function.parameter_count, arguments.size());
     arguments.resize(function.register_count);
-    frames_.push_back({&function, function.code.data(), std::move(arguments)});
+    frames_.push_back({&function, function.code.data(), arguments[0], std::move(arguments)});
     resume_top_frame();
   }
 
@@ -205,19 +230,28 @@ class Interpreter {
     fail(ErrorKind::Operator, "this operator is not in this build");
   }
 
+  std::vector<Value> inputs_of(const Instruction& instruction) const {
+    std::vector<Value> inputs;
+    for (const Operand operand : instruction.inputs) inputs.push_back(read(operand));
+    return inputs;
+  }
+
   Error located(const Error& error) const {
     Failure failure;
-    for (const Frame& frame : frames_) failure.calls.push_back({frame.function, frame.at});
+    for (const Frame& frame : frames_)
+      failure.calls.push_back({frame.function, frame.at, frame.self});
     // The instruction that a prepared operator stands for is the first one behind it.
     const Instruction*& failed = failure.calls.back().instruction;
-    while (failed->opcode == Opcode::TryPrepared) ++failed;
-    for (const Operand operand : failed->inputs) failure.inputs.push_back(read(operand));
-    return locate(error, unit_, failure);
+    while (failed->opcode == Opcode::TryPrepared || failed->opcode == Opcode::Release) ++failed;
+    failure.inputs = inputs_of(*failed);
+    return locate(error, unit_, instruments_.debug, failure);
   }
 
   Context& context_;
   const Unit& unit_;
   const Value* constants_;
+  Instruments instruments_;
+  std::optional<ModulePaths> modules_;  // Made for the first operator that is observed.
   std::vector<Frame> frames_;
   Frame* frame_ = nullptr;
   Value* registers_ = nullptr;
@@ -228,8 +262,8 @@ class Interpreter {
 }  // namespace
 
 Value interpret(Context& context, const Unit& unit, std::span<const Value> constants,
-                const Function& function, std::vector<Value> arguments) {
-  return Interpreter(context, unit, constants).run(function, std::move(arguments));
+                const Function& function, std::vector<Value> arguments, Instruments instruments) {
+  return Interpreter(context, unit, constants, instruments).run(function, std::move(arguments));
 }
 
 }  // namespace litevm

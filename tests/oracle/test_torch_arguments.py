@@ -1,10 +1,30 @@
-"""Tests that need PyTorch. The name keeps them out of scripts/test; .ci/run names the file."""
+"""torch.Tensor arguments to `litevm.load`'s models."""
 
 import numpy as np
 import pytest
 import torch
 
 import litevm
+from oracle import export, script_source
+
+
+@pytest.fixture(scope="module")
+def probe():
+    source = """
+def forward(self, x):
+    return x * 2.5
+def increment(self, x):
+    return x.add_(1)
+def echo(self, value: Any) -> Any:
+    return value
+"""
+    return litevm.load(export(script_source(source)), threads=1)
+
+
+@pytest.fixture
+def echo(probe):
+    return lambda value: probe.run_method("echo", value)
+
 
 
 def test_the_caller_sees_a_write_to_a_strided_tensor(probe):

@@ -1,0 +1,141 @@
+#include "debug/debug_info.h"
+
+#include <unordered_map>
+
+namespace litevm {
+namespace {
+
+// A string table can repeat one string into a text of any length.
+constexpr size_t kLongestSource = size_t{1} << 24;
+constexpr size_t kDeepestInlining = 1000;
+
+// Like every failure here, a bad index throws, and the caller then does without.
+const Value& at(const Value& tuple, size_t index) {
+  return tuple.as_tuple().items().at(index);
+}
+
+// Old files leave out the last name of some tuples.
+std::string optional_name(const Value& tuple, size_t index) {
+  return index < tuple.as_tuple().size() ? at(tuple, index).as_str() : "";
+}
+
+Provenance read_provenance(const Value& entry) {
+  const size_t last = entry.as_tuple().size() - 1;
+  Provenance provenance{.node_name = last > 2 ? at(entry, 2).as_str() : "",
+                        .site = at(entry, 1).as_int()};
+  for (const Value* call = &at(entry, last); !call->is_none(); call = &at(*call, 2)) {
+    LITEVM_CHECK(provenance.calls.size() < kDeepestInlining, "calls are inlined too deeply");
+    InlinedCall inlined{.callee = optional_name(*call, 3), .site = at(*call, 1).as_int()};
+    if (const Value& instance = at(*call, 0); !instance.is_none()) {
+      inlined.class_name = at(instance, 0).as_str();
+      inlined.attribute = at(instance, 1).as_str();
+    }
+    provenance.calls.push_back(std::move(inlined));
+  }
+  return provenance;
+}
+
+// `strings` is None in the old format, which holds the text and the file name themselves.
+SourceText read_source(const Value& source, const Value& strings) {
+  SourceText result{.first_line = at(source, 2).as_int()};
+  if (strings.is_none()) {
+    result.text = at(source, 0).as_str();
+    if (!at(source, 1).is_none()) result.file = at(source, 1).as_str();
+    return result;
+  }
+  for (const Value& piece : at(source, 0).as_list()) {
+    result.text += at(strings, piece.as_int()).as_str();
+    LITEVM_CHECK(result.text.size() <= kLongestSource, "the source is too long");
+  }
+  result.file = at(strings, at(source, 1).as_int()).as_str();
+  return result;
+}
+
+}  // namespace
+
+struct DebugInfo::Index {
+  struct Range {
+    Value range;
+    Value strings;
+  };
+
+  void add(const DebugRecords& records) {
+    for (const Value& function : records.handles.as_tuple()) {
+      if (function.is_tuple())
+        handles.emplace(at(function, 0).as_str(), at(at(at(at(function, 1), 0), 1), 0));
+    }
+    for (const Value& entry : records.callstack_map.as_tuple())
+      entries.emplace(at(entry, 0).as_int(), entry);
+    for (const Value& record : records.source_ranges) {
+      const bool has_strings = record.as_tuple().size() == 3 && at(record, 0).is_str();
+      for (const Value& entry : (has_strings ? at(record, 2) : record).as_tuple()) {
+        if (entry.as_tuple().size() < 3) continue;
+        ranges.emplace(at(entry, 2).as_int(),
+                       Range{at(entry, 1), has_strings ? at(record, 1) : Value()});
+      }
+    }
+  }
+
+  std::unordered_map<std::string, Value> handles;  // By function: a list, one for each instruction.
+  std::unordered_map<int64_t, Value> entries;      // By handle.
+  std::unordered_map<int64_t, Range> ranges;       // By tag.
+  // Neighbouring instructions nearly always share a source.
+  const void* last_source_identity = nullptr;
+  std::shared_ptr<const SourceText> last_source;
+};
+
+std::string Provenance::module_path() const {
+  std::string path;
+  for (const InlinedCall& call : calls) {
+    if (call.attribute.empty() || call.attribute == "SELF") continue;
+    path += path.empty() ? call.attribute : "." + call.attribute;
+  }
+  return path;
+}
+
+DebugInfo::DebugInfo(std::function<DebugRecords()> read) : read_(std::move(read)) {}
+
+DebugInfo::~DebugInfo() = default;
+
+DebugInfo::Index& DebugInfo::index() const {
+  if (index_ == nullptr) {
+    index_ = std::make_unique<Index>();  // Kept even if reading throws, so that is tried only once.
+    index_->add(read_());
+  }
+  return *index_;
+}
+
+std::optional<Provenance> DebugInfo::find(const Function& function,
+                                          const Instruction& instruction) const {
+  const std::lock_guard lock(mutex_);
+  try {
+    const auto handles = index().handles.find(function.name);
+    if (handles == index().handles.end()) return std::nullopt;
+    const auto entry =
+        index().entries.find(handles->second.as_list().items().at(instruction.origin).as_int());
+    if (entry == index().entries.end()) return std::nullopt;
+    return read_provenance(entry->second);
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+SourceRange DebugInfo::source_range(int64_t tag) const {
+  const std::lock_guard lock(mutex_);
+  try {
+    Index& known = index();
+    const auto found = known.ranges.find(tag);
+    if (found == known.ranges.end()) return {};
+    const auto& [range, strings] = found->second;
+    const Value& source = at(range, 0);
+    if (&source.as_tuple() != known.last_source_identity) {
+      known.last_source = std::make_shared<SourceText>(read_source(source, strings));
+      known.last_source_identity = &source.as_tuple();
+    }
+    return {known.last_source, at(range, 1).as_int(), at(range, 2).as_int()};
+  } catch (const std::exception&) {
+    return {};
+  }
+}
+
+}  // namespace litevm

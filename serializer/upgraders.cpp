@@ -1,0 +1,40 @@
+#include "serializer/upgraders.h"
+
+namespace litevm {
+namespace {
+
+struct Upgrader {
+  std::string_view name;
+  int64_t last_version;
+  std::string_view
+      overload;       // The row in ops/upgraders.cpp, or the same one if only the arity changed.
+  int32_t arguments;  // What a file that does not say has on the stack. -1: as many as today.
+};
+
+constexpr std::array<Upgrader, 11> kUpgraders{{
+    {"aten::div.Tensor", 3, "Tensor_v3", -1},
+    {"aten::div.Scalar", 3, "Scalar_v3", -1},
+    {"aten::div_.Tensor", 3, "Tensor_v3", -1},
+    {"aten::div_.Scalar", 3, "Scalar_v3", -1},
+    {"aten::div.out", 3, "out_v3", -1},
+    {"aten::linspace", 7, "v7", -1},
+    {"aten::linspace.out", 7, "out_v7", -1},
+    {"aten::logspace", 8, "v8", -1},
+    {"aten::logspace.out", 8, "out_v8", -1},
+    {"aten::gelu", 9, "", 1},
+    {"aten::gelu.out", 9, "out", 2},
+}};
+
+}  // namespace
+
+StackOperator upgraded(StackOperator named, int64_t operator_version) {
+  const std::string name = named.full_name();
+  for (const Upgrader& upgrader : kUpgraders) {
+    if (upgrader.name != name || operator_version > upgrader.last_version) continue;
+    named.overload = upgrader.overload;
+    if (named.specified_arguments < 0) named.specified_arguments = upgrader.arguments;
+  }
+  return named;
+}
+
+}  // namespace litevm

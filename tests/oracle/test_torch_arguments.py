@@ -17,6 +17,8 @@ def increment(self, x):
     return x.add_(1)
 def echo(self, value: Any) -> Any:
     return value
+def device(self, value: Device) -> Device:
+    return value
 """
     return litevm.load(export(script_source(source)), threads=1)
 
@@ -24,7 +26,6 @@ def echo(self, value: Any) -> Any:
 @pytest.fixture
 def echo(probe):
     return lambda value: probe.run_method("echo", value)
-
 
 
 def test_the_caller_sees_a_write_to_a_strided_tensor(probe):

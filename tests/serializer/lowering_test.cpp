@@ -109,3 +109,28 @@ TEST_CASE("malformed stack code is refused with the instruction and the cause") 
   for (const auto& each : cases)
     CHECK_ERROR(run({.code = each.first, .constants = {true}}, {}), each.second);
 }
+
+TEST_CASE("prim::RaiseException is read with and without a class name") {
+  const StackInstruction message{S::LoadConstant, 0, 0};
+  for (const int32_t specified : {1, -1}) {
+    CHECK_ERROR(run({.code = {{S::Store, 1, 0}, message, {S::Op, 0, 0}},
+                     .operators = {{"prim::RaiseException", "", specified}},
+                     .constants = {"It failed."}},
+                    {}),
+                "It failed.");
+  }
+  for (const int32_t specified : {2, -1}) {
+    CHECK_ERROR(run({.code = {{S::Store, 1, 0}, message, {S::LoadConstant, 1, 0}, {S::Op, 0, 0}},
+                     .operators = {{"prim::RaiseException", "", specified}},
+                     .constants = {"It failed.", "builtins.ValueError"}},
+                    {}),
+                "It failed.");
+  }
+}
+
+TEST_CASE("a module that was lowered to a backend is refused by that backend's name") {
+  CHECK_ERROR(
+      run({.code = {{S::Return, 0, 0}}, .types = {"__torch__.torch.classes.__backends__.coreml"}},
+          {}),
+      "the backend 'coreml'");
+}

@@ -32,8 +32,8 @@ class Instructions(nn.Module):
         self.history.append(x.dim())
         self.total += x
         if limit is not None and not self.calls < limit:
-            raise ValueError("call {} of {}".format(self.calls, limit))
-        return self.calls, self.history, self.total.clone(), "{} {}".format(x.device, x.is_cuda)
+            raise ValueError(f"call {self.calls} of {limit}")
+        return self.calls, self.history, self.total.clone(), f"{x.device} {x.is_cuda}"
 
     @torch.jit.export
     def take_apart(

@@ -2,17 +2,17 @@
 
 #include <cmath>
 
-#include "core/check.h"
 #include "core/value_walk.h"
+#include "ops/builtins/sequence.h"
 
-namespace litevm {
+namespace litevm::builtins {
 namespace {
 
 // "2." for a whole number that an int can hold, and otherwise 17 digits: 0.1 is
 // "0.10000000000000001".
 std::string float_text(double number) {
-  const bool is_whole = std::fabs(number) < 0x1p63 && number == std::trunc(number);
-  return is_whole ? text("{}.", static_cast<int64_t>(number)) : text("{:.17g}", number);
+  const bool is_whole = number >= -0x1p63 && number < 0x1p63 && number == std::trunc(number);
+  return is_whole ? text("{:.0f}.", number) : text("{:.17g}", number);
 }
 
 std::string complex_text(std::complex<double> number) {
@@ -20,59 +20,68 @@ std::string complex_text(std::complex<double> number) {
               float_text(std::fabs(number.imag())));
 }
 
-void append(std::string& out, const Value& value, int depth);
+class Printer {
+ public:
+  Printer(const Context& context, std::string& out) : context_(context), out_(out) {}
 
-void append_items(std::string& out, const std::vector<Value>& items, int depth) {
-  const char* separator = "";
-  for (const Value& item : items) {
-    out += std::exchange(separator, ", ");
-    append(out, item, depth + 1);
+  void print(const Value& value, int depth) {
+    LITEVM_CHECK_AS(Limit, depth <= kMaxValueDepth, "cannot print a value nested over {} deep",
+                    kMaxValueDepth);
+    switch (value.kind()) {
+      case ValueKind::Float: return write(float_text(value.as_float()));
+      case ValueKind::Complex: return write(complex_text(value.as_complex()));
+      case ValueKind::Str: return write(value.as_str());
+      case ValueKind::Device: return write(value.as_device());
+      case ValueKind::Tensor: return append_tensor(context_, out_, value.as_tensor());
+      case ValueKind::List: return print_items("[", value.as_list().items(), "]", depth);
+      case ValueKind::Tuple:
+        return print_items("(", value.as_tuple().items(), value.as_tuple().size() == 1 ? ",)" : ")",
+                           depth);
+      case ValueKind::Dict: return print_entries(value.as_dict(), depth);
+      default: return write(value.repr());
+    }
   }
-}
 
-void append_entries(std::string& out, const Dict& dict, int depth) {
-  const char* separator = "";
-  for (const auto& [key, item] : dict.items()) {
-    out += std::exchange(separator, ", ");
-    append(out, key, depth + 1);
-    out += ": ";
-    append(out, item, depth + 1);
-  }
-}
+ private:
+  void write(std::string_view part) { append_text(out_, part); }
 
-void append(std::string& out, const Value& value, int depth) {
-  LITEVM_CHECK_AS(Limit, depth <= kMaxValueDepth, "cannot print a value nested over {} deep",
-                  kMaxValueDepth);
-  switch (value.kind()) {
-    case ValueKind::Float: out += float_text(value.as_float()); break;
-    case ValueKind::Complex: out += complex_text(value.as_complex()); break;
-    case ValueKind::Str: out += value.as_str(); break;
-    case ValueKind::Device: out += value.as_device(); break;
-    case ValueKind::List:
-      out += '[';
-      append_items(out, value.as_list().items(), depth);
-      out += ']';
-      break;
-    case ValueKind::Tuple:
-      out += '(';
-      append_items(out, value.as_tuple().items(), depth);
-      out += value.as_tuple().size() == 1 ? ",)" : ")";
-      break;
-    case ValueKind::Dict:
-      out += '{';
-      append_entries(out, value.as_dict(), depth);
-      out += '}';
-      break;
-    default: out += value.repr();
+  void print_items(const char* open, const std::vector<Value>& items, const char* close,
+                   int depth) {
+    context_.check_deadline();
+    write(open);
+    const char* separator = "";
+    for (const Value& item : items) {
+      write(std::exchange(separator, ", "));
+      print(item, depth + 1);
+    }
+    write(close);
   }
-  LITEVM_CHECK_AS(Limit, out.size() <= kLongestString, "a string may hold at most {} bytes",
-                  kLongestString);
-}
+
+  void print_entries(const Dict& dict, int depth) {
+    context_.check_deadline();
+    write("{");
+    const char* separator = "";
+    for (const auto& [key, item] : dict.items()) {
+      write(std::exchange(separator, ", "));
+      print(key, depth + 1);
+      write(": ");
+      print(item, depth + 1);
+    }
+    write("}");
+  }
+
+  const Context& context_;
+  std::string& out_;
+};
 
 }  // namespace
 
-void append_printed(std::string& out, const Value& value) {
-  append(out, value, 0);
+void append_tensor(const Context&, std::string& out, const Tensor& tensor) {
+  append_text(out, Value(tensor).repr());
 }
 
-}  // namespace litevm
+void append_printed(const Context& context, std::string& out, const Value& value) {
+  Printer(context, out).print(value, 0);
+}
+
+}  // namespace litevm::builtins

@@ -5,12 +5,13 @@
 
 #include <string>
 
-namespace litevm {
+#include "core/context.h"
 
-// Operators that build strings refuse to pass this, so that a loop cannot exhaust memory.
-constexpr size_t kLongestString = size_t{1} << 26;
+namespace litevm::builtins {
 
-// A tensor shows only its dtype and shape.
-void append_printed(std::string& out, const Value& value);
+void append_printed(const Context& context, std::string& out, const Value& value);
 
-}  // namespace litevm
+// The part of that which lays out a tensor's elements in rows, above its type and shape.
+void append_tensor(const Context& context, std::string& out, const Tensor& tensor);
+
+}  // namespace litevm::builtins

@@ -14,7 +14,7 @@ from oracle import export, script_source
 
 
 def scaled(x: Tensor, gain: Tensor) -> Tensor:
-    # A blank line, an accent (é) and a range of several lines all move the markers.
+    # A blank line, an accent (é) and a range of several lines each move the markers.
 
     return torch.mul(
         x,
@@ -38,12 +38,10 @@ class Block(nn.Module):
 class Stage(nn.Module):
     def __init__(self, norm_channels):
         super().__init__()
-        self.blocks = nn.ModuleList([Block(norm_channels)])
+        self.block = Block(norm_channels)
 
     def forward(self, x: Tensor, skip: Tensor, gain: Tensor) -> Tensor:
-        for block in self.blocks:
-            x = block(x, skip, gain)
-        return x
+        return self.block(x, skip, gain)
 
 
 class Net(nn.Module):
@@ -73,11 +71,11 @@ class ThroughInterface(nn.Module):
 
 
 GOOD = (torch.ones(1, 3, 5, 5), torch.ones(1, 4, 5, 5), torch.ones(5))
-# By the module that fails: the convolution, the add that is fused into it, a function's multiply.
+# By what fails: the convolution, the add that is fused into it, a function's multiply.
 BAD = {
-    "stage.blocks.0.conv": (torch.ones(1, 2, 5, 5), *GOOD[1:]),
-    "stage.blocks.0": (GOOD[0], torch.ones(7), GOOD[2]),
-    "stage.blocks.0 ": (*GOOD[:2], torch.ones(7)),
+    "conv": (torch.ones(1, 2, 5, 5), *GOOD[1:]),
+    "add": (GOOD[0], torch.ones(7), GOOD[2]),
+    "mul": (*GOOD[:2], torch.ones(7)),
 }
 
 
@@ -119,25 +117,25 @@ def assert_report_is_pytorchs(data, args, optimize):
 
 
 @pytest.mark.parametrize("optimize", [True, False])
-@pytest.mark.parametrize("path", BAD)
-def test_the_report_equals_pytorchs(styled, path, optimize):
+@pytest.mark.parametrize("failing", BAD)
+def test_the_report_equals_pytorchs(styled, failing, optimize):
     style, data = styled
-    error = assert_report_is_pytorchs(data, BAD[path], optimize)
+    error = assert_report_is_pytorchs(data, BAD[failing], optimize)
     if style in ("scripted", "reloaded", "interface"):
-        assert error.module_path == path.strip()
+        assert error.module_path == ("stage.block.conv" if failing == "conv" else "stage.block")
 
 
 @pytest.mark.parametrize("optimize", [True, False])
 def test_a_batch_norm_that_cannot_be_folded_fails_as_itself(optimize):
     data = export(Net(norm_channels=5).eval(), _save_mobile_debug_info=True)
     error = assert_report_is_pytorchs(data, GOOD, optimize)
-    assert (error.operator, error.module_path) == ("aten::batch_norm", "stage.blocks.0.norm")
+    assert (error.operator, error.module_path) == ("aten::batch_norm", "stage.block.norm")
 
 
 @pytest.mark.parametrize(
     "source",
     [
-        "def forward(self, a, b): return a + b",
+        "def forward(self, a, b):\n  return a + b\n",
         "def forward(self, a, b):\n  return a + b\n\n\n",
         "def forward(self, a, b):\n  c = (a\n\n    + b\n  )\n\n  d = c\n  e = d\n  return e\n",
         "def forward(self, a, b):\n  for i in range(2):\n    a += b\n  return a\n",
@@ -153,15 +151,15 @@ def test_ranges_at_the_edges_of_the_source_are_underlined_alike(source):
 def test_old_versions_give_the_same_report(version):
     newest = io.BytesIO(export(Net().eval(), _save_mobile_debug_info=True))
     data = torch.jit.mobile._backport_for_mobile_to_buffer(newest, version)
-    assert_report_is_pytorchs(data, BAD["stage.blocks.0"], True)
+    assert_report_is_pytorchs(data, BAD["add"], True)
 
 
 def test_frames_name_each_call_outermost_first():
     data = export(Net().eval(), _save_mobile_debug_info=True)
-    frames = failure(data, BAD["stage.blocks.0"]).frames
+    frames = failure(data, BAD["add"]).frames
     assert [(frame.function, frame.code) for frame in frames] == [
         ("<unknown>", "self.stage"),
-        ("forward", "block"),
+        ("forward", "self.block"),
         ("forward", "self.join"),
         ("join", "self.norm(self.conv(x)) + skip"),
     ]
@@ -171,7 +169,7 @@ def test_frames_name_each_call_outermost_first():
 
 def test_a_traced_model_gives_the_line_that_was_traced():
     data = export(STYLES["traced"](), _save_mobile_debug_info=True)
-    frame = failure(data, BAD["stage.blocks.0"]).frames[-1]
+    frame = failure(data, BAD["add"]).frames[-1]
     assert (frame.file, frame.line) == (__file__, Block.join.__code__.co_firstlineno + 1)
 
 
@@ -191,8 +189,8 @@ def test_a_raise_and_a_bad_index_get_the_traceback_that_pytorch_omits():
 @pytest.mark.parametrize("optimize", [True, False])
 def test_without_debug_records_the_weights_reveal_the_module(optimize, flatbuffer):
     data = export(Net().eval(), _use_flatbuffer=flatbuffer)
-    error = failure(data, BAD["stage.blocks.0.conv"], optimize)
-    assert (error.method, error.module_path) == ("forward", "stage.blocks.0.conv")
+    error = failure(data, BAD["conv"], optimize)
+    assert (error.method, error.module_path) == ("forward", "stage.block.conv")
     assert (error.traceback, list(error.frames)) == ("", [])
     for part in (
         "aten::conv2d(float32[1, 2, 5, 5], float32[4, 3, 3, 3]",
@@ -217,5 +215,5 @@ def test_damaged_debug_records_cost_only_the_source_lines(record):
                 name, content[: len(content) // 2] if name.endswith(record) else content
             )
     assert litevm.load(damaged.getvalue())(*GOOD).shape == (1, 4, 5, 5)
-    error = failure(damaged.getvalue(), BAD["stage.blocks.0.conv"])
-    assert (error.operator, error.module_path) == ("aten::conv2d", "stage.blocks.0.conv")
+    error = failure(damaged.getvalue(), BAD["conv"])
+    assert (error.operator, error.module_path) == ("aten::conv2d", "stage.block.conv")

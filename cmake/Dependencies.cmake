@@ -1,5 +1,6 @@
 # The libraries that liblitevm links. The tools, the bindings and the tests find their own.
 
+find_package(FlatBuffers REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -22,8 +22,7 @@ struct Signature {
   std::string_view explanation;
 };
 
-constexpr std::array<Signature, 14> kSignatures{{
-    {4, "PTMF", "it is a flatbuffer .ptl, which this build does not read"},
+constexpr std::array<Signature, 13> kSignatures{{
     {4, "ET12", "it is an ExecuTorch program (.pte), which this build does not read"},
     {4, "TFL3", "it is a TensorFlow Lite model, not a .ptl"},
     {0, "GGUF", "it is a GGUF model, not a .ptl"},

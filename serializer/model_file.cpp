@@ -4,6 +4,7 @@
 
 #include "core/check.h"
 #include "serializer/bytes.h"
+#include "serializer/flatbuffer_model.h"
 #include "serializer/foreign_file.h"
 #include "serializer/zip_model.h"
 
@@ -17,12 +18,18 @@ std::vector<std::string> ModelFile::operator_names() const {
   return {names.begin(), names.end()};
 }
 
-ModelFile read_model_file(const Source& source) {
+bool is_flatbuffer(const Source& source) {
+  const std::string_view bytes = as_text(source.bytes());
+  return bytes.size() >= 8 && bytes.substr(4, 4) == "PTMF";
+}
+
+ModelFile read_model_file(const Source& source, FileParts parts) {
+  if (is_flatbuffer(source)) return read_flatbuffer_model(source, parts);
   const std::string_view bytes = as_text(source.bytes());
   if (!bytes.starts_with("PK\3\4")) refuse_foreign_file(bytes);
   auto zip = std::make_shared<const ZipReader>(source);
   if (!zip->contains("bytecode.pkl")) refuse_foreign_zip(*zip);
-  return read_zip_model(std::move(zip));
+  return read_zip_model(std::move(zip), parts);
 }
 
 void check_versions(const ModelFile& file) {

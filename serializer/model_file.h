@@ -23,6 +23,12 @@ struct ExtraFile {
   std::function<std::string()> read;  // Keeps the source alive.
 };
 
+// What torch.jit.load compiles. Nothing here runs it.
+struct ScriptSource {
+  std::map<std::string, ExtraFile> files;  // By qualifier, such as "__torch__.torch.nn.functional".
+  std::vector<Value> constants;
+};
+
 struct ModelFile {
   // Sorted, as "name.overload".
   std::vector<std::string> operator_names() const;
@@ -37,10 +43,18 @@ struct ModelFile {
   std::vector<Value> unbuilt_objects;
   std::map<std::string, ExtraFile> extra_files;
   std::shared_ptr<const ZipReader> zip;  // Null for a flatbuffer.
+  // These two only pass through to the writer.
+  std::vector<Tensor> trainable_tensors;  // Those with requires_grad.
+  ScriptSource script;
 };
 
+// All adds the script source and the debug handles, which running has no use for.
+enum class FileParts : bool { Runnable, All };
+
+bool is_flatbuffer(const Source& source);
+
 // Recognises the format by content. For anything else, the error says what the file is instead.
-ModelFile read_model_file(const Source& source);
+ModelFile read_model_file(const Source& source, FileParts parts = FileParts::Runnable);
 
 // Throws for a version that this library cannot run, giving the range that it can.
 void check_versions(const ModelFile& file);

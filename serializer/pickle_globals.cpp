@@ -140,13 +140,18 @@ bool is_allowed_global(std::string_view name) {
          name == "torch.per_channel_affine_float_qparams";
 }
 
-Value call_global(const std::string& name, const Value& arguments) {
+Value call_global(const std::string& name, const Value& arguments, const PickleHooks& hooks) {
   const Constructor* constructor = find_constructor(name);
   LITEVM_CHECK_AS(Load, constructor != nullptr || !is_script_class(name),
                   "it holds a value of the enum {}, which lite files cannot use", name);
   LITEVM_CHECK_AS(Load, constructor != nullptr, "the pickle calls {}, which is not allowed",
                   Value(name));
-  return constructor->call(arguments.as_tuple());
+  Value result = constructor->call(arguments.as_tuple());
+  if (hooks.trainable && constructor->call == rebuild_tensor &&
+      at(arguments.as_tuple(), 4).as_bool()) {
+    hooks.trainable(result.as_tensor());
+  }
+  return result;
 }
 
 Tensor load_storage(const Tuple& id, const PickleHooks& hooks) {

@@ -24,6 +24,14 @@ inline constexpr std::array kStackOpcodeNames{
 #undef LITEVM_STACK_OPCODE
 };
 
+// Empty for a code that is no opcode.
+constexpr std::string_view spelling_of(StackOpcode opcode) {
+  for (const auto& [known, spelling] : kStackOpcodeNames) {
+    if (known == opcode) return spelling;
+  }
+  return {};
+}
+
 struct StackInstruction {
   StackOpcode opcode;
   int32_t x;
@@ -58,6 +66,8 @@ struct StackFunction {
   std::vector<std::string> types;
   int64_t register_count = 0;
   std::optional<StackSchema> schema;
+  // One for each instruction, or none. A zip keeps them apart, and gives them for FileParts::All.
+  std::vector<int64_t> debug_handles;
 };
 
 }  // namespace litevm

@@ -153,7 +153,7 @@ class Unpickler {
 
   void reduce() {
     const Value arguments = pop();
-    top() = call_global(top().as_str(), arguments);
+    top() = call_global(top().as_str(), arguments, hooks_);
   }
 
   void new_object() {

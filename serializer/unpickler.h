@@ -17,6 +17,8 @@ struct PickleHooks {
   std::function<Ref<Storage>(const std::string& key)> storage;
   // Gives a new object its state.
   std::function<void(const Value& object, Value state)> build;
+  // Optional. Told of each tensor that has requires_grad, which a Tensor does not record.
+  std::function<void(const Tensor&)> trainable;
 };
 
 // A pickle that needs a hook which is not set is refused.

@@ -59,13 +59,17 @@ class ZipModelReader {
     file_.zip = std::move(zip);
   }
 
-  ModelFile read() {
+  ModelFile read(FileParts parts) {
     LITEVM_CHECK_AS(
         Load, !zip_.contains("byteorder") || !as_text(*zip_.read("byteorder")).starts_with("big"),
         "it was written on a big-endian machine");
     file_.operator_version = read_operator_version();
     within("bytecode.pkl", [&] { read_bytecode(); });
     within("data.pkl", [&] { file_.root = read_pickle("data.pkl", "data/"); });
+    if (parts == FileParts::All) {
+      within("constants.pkl", [&] { read_script_source(); });
+      within(kDebugHandlesRecord, [&] { read_debug_handles(); });
+    }
     // Only now is it known which classes have a __setstate__.
     for (const StackFunction& function : file_.functions) function_names_.insert(function.name);
     for (const Value& object : objects_) place_state(object);
@@ -73,9 +77,7 @@ class ZipModelReader {
     constexpr std::string_view kExtras = "extra/";
     for (const ZipReader::Record& record : zip_.records()) {
       if (!record.name.starts_with(kExtras)) continue;
-      file_.extra_files[record.name.substr(kExtras.size())] = {
-          record.size,
-          [zip = file_.zip, name = record.name] { return std::string(as_text(*zip->read(name))); }};
+      file_.extra_files[record.name.substr(kExtras.size())] = file_of(record);
     }
     return std::move(file_);
   }
@@ -89,6 +91,12 @@ class ZipModelReader {
     }
   }
 
+  ExtraFile file_of(const ZipReader::Record& record) const {
+    return {record.size, [zip = file_.zip, name = record.name] {
+              return std::string(as_text(*zip->read(name)));
+            }};
+  }
+
   int64_t read_operator_version() const {
     const Ref<Storage> record =
         zip_.read(zip_.contains(".data/version") ? ".data/version" : "version");
@@ -100,9 +108,8 @@ class ZipModelReader {
   }
 
   Value read_pickle(std::string_view record, const std::string& folder) {
-    std::unordered_map<std::string, Ref<Storage>> storages;
     const auto storage = [&](const std::string& key) {
-      Ref<Storage>& held = storages[key];
+      Ref<Storage>& held = storages_[folder + key];
       if (!held) held = zip_.read(folder + key);
       return held;
     };
@@ -111,22 +118,49 @@ class ZipModelReader {
       object.as_object().saved_state = std::move(state);
       objects_.push_back(object);
     };
+    const auto trainable = [&](const Tensor& tensor) { file_.trainable_tensors.push_back(tensor); };
     const Ref<Storage> bytes = zip_.read(record);
     // A pickle can name one large tuple many times over, so count what is read out of it.
     budget_ = kMostExpansion * bytes->size();
-    return unpickle(as_text(*bytes), {storage, build});
+    return unpickle(as_text(*bytes), {storage, build, trainable});
   }
 
   void read_bytecode() {
-    const bool has_own_folder = std::any_of(
-        zip_.records().begin(), zip_.records().end(),
-        [](const ZipReader::Record& each) { return each.name.starts_with("bytecode/"); });
-    const Value root = read_pickle("bytecode.pkl", has_own_folder ? "bytecode/" : "constants/");
+    const Value root = read_pickle("bytecode.pkl", bytecode_folder(zip_));
     const Tuple& entries = tuple_of(root, 1, "the bytecode");
     file_.bytecode_version = entries[0].is_int() ? entries[0].as_int() : 3;
     check_versions(file_);
     for (size_t i = 1; i < entries.size(); ++i)
       file_.functions.push_back(read_function(entries[i]));
+  }
+
+  void read_script_source() {
+    if (!zip_.contains("constants.pkl")) return;
+    file_.script.constants = read_pickle("constants.pkl", "constants/").as_tuple().items();
+    constexpr std::string_view kFolder = "code/";
+    constexpr std::string_view kEnding = ".py";
+    for (const ZipReader::Record& record : zip_.records()) {
+      if (!record.name.starts_with(kFolder) || !record.name.ends_with(kEnding)) continue;
+      std::string qualifier(record.name.begin() + kFolder.size(),
+                            record.name.end() - kEnding.size());
+      std::replace(qualifier.begin(), qualifier.end(), '/', '.');
+      file_.script.files[qualifier] = file_of(record);
+    }
+  }
+
+  // The record runs parallel to bytecode.pkl, version and all.
+  void read_debug_handles() {
+    if (!zip_.contains(kDebugHandlesRecord)) return;
+    const Value root = read_pickle(kDebugHandlesRecord, "");
+    const Tuple& entries = tuple_of(root, file_.functions.size() + 1, "the debug handles");
+    for (size_t i = 0; i < file_.functions.size(); ++i) {
+      const Value& table = tuple_of(entries[i + 1], 2, "a function")[1];
+      const List& handles =
+          tuple_of(field(table, "function_debug_handles"), 1, "the handles")[0].as_list();
+      StackFunction& function = file_.functions[i];
+      if (handles.size() != function.code.size()) continue;
+      for (const Value& handle : handles) function.debug_handles.push_back(handle.as_int());
+    }
   }
 
   template <class Read>
@@ -179,6 +213,7 @@ class ZipModelReader {
 
   const ZipReader& zip_;
   ModelFile file_;
+  std::unordered_map<std::string, Ref<Storage>> storages_;
   std::vector<Value> objects_;
   std::set<std::string> function_names_;
   size_t budget_ = 0;
@@ -186,8 +221,15 @@ class ZipModelReader {
 
 }  // namespace
 
-ModelFile read_zip_model(std::shared_ptr<const ZipReader> zip) {
-  return ZipModelReader(std::move(zip)).read();
+std::string bytecode_folder(const ZipReader& zip) {
+  const bool has_own_folder =
+      std::any_of(zip.records().begin(), zip.records().end(),
+                  [](const ZipReader::Record& each) { return each.name.starts_with("bytecode/"); });
+  return has_own_folder ? "bytecode/" : "constants/";
+}
+
+ModelFile read_zip_model(std::shared_ptr<const ZipReader> zip, FileParts parts) {
+  return ZipModelReader(std::move(zip)).read(parts);
 }
 
 }  // namespace litevm

@@ -5,7 +5,12 @@
 
 namespace litevm {
 
-ModelFile read_zip_model(std::shared_ptr<const ZipReader> zip);
+constexpr std::string_view kDebugHandlesRecord = "mobile_debug_handles.pkl";
+
+ModelFile read_zip_model(std::shared_ptr<const ZipReader> zip, FileParts parts);
+
+// Where the storages of bytecode.pkl are.
+std::string bytecode_folder(const ZipReader& zip);
 
 // Whether C++ implements the class, rather than TorchScript.
 inline bool is_custom_class(std::string_view name) {

@@ -51,14 +51,23 @@ Tensor add_operator(Context& context, Activation self, Other other, Scalar alpha
   return add(context, self, other, alpha);
 }
 
-template <class Other>
-Tensor sub(Context& context, Activation self, Other other, Scalar alpha) {
+Tensor subtract(const Context& context, Operand self, Operand other, const Scalar& alpha) {
   LITEVM_CHECK(!is_bool(self) && !is_bool(other),
                "Subtraction, the `-` operator, with a bool tensor is not supported. Use `^` or `~` "
                "instead.");
   if (is_int_one(alpha)) return apply(context, kSub, {self, other});
   check_alpha(alpha, common_dtype({self, other}));
   return add(context, self, other, negated(alpha));
+}
+
+template <class Other>
+Tensor sub(Context& context, Activation self, Other other, Scalar alpha) {
+  return subtract(context, self, other, alpha);
+}
+
+template <class Other>
+Tensor rsub(Context& context, Activation self, Other other, Scalar alpha) {
+  return subtract(context, other, self, alpha);
 }
 
 // PyTorch also clamps from above, so an infinite sum becomes the largest finite number.
@@ -101,6 +110,11 @@ constexpr std::array kSums{
         .out("out"),
     op<sub<Scalar>>("aten::sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor")
         .in_place()
+        .out("Scalar_out"),
+    op<rsub<Activation>>(
+        "aten::rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor")
+        .out("Tensor_out"),
+    op<rsub<Scalar>>("aten::rsub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor")
         .out("Scalar_out"),
     op<add_relu<Activation>>(
         "aten::_add_relu.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor")

@@ -36,6 +36,11 @@ Tensor clamp_between(Context& context, Activation self, const std::optional<Limi
   return apply(context, kClamp, {self, {*min, kRole}, {*max, kRole}});
 }
 
+template <const Kernel& K>
+Tensor limit_by_number(Context& context, Activation self, Scalar limit) {
+  return apply(context, K, {self, {limit, Role::Bound}});
+}
+
 // Unlike clamp, this keeps an integer tensor's dtype by truncating the limits.
 Tensor hardtanh(Context& context, Activation self, Scalar min, Scalar max) {
   LITEVM_CHECK(self->dtype() != DType::Bool, "Bool inputs not supported for hardtanh");
@@ -104,6 +109,24 @@ constexpr std::array kRows{
         "aten::clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor")
         .in_place()
         .out("Tensor_out"),
+    op<limit_by_number<kMaximum>>("aten::clamp_min(Tensor self, Scalar min) -> Tensor")
+        .in_place()
+        .out("out"),
+    op<limit_by_number<kMinimum>>("aten::clamp_max(Tensor self, Scalar max) -> Tensor")
+        .in_place()
+        .out("out"),
+    op<call<kMaximum, Activation, Activation>>(
+        "aten::clamp_min.Tensor(Tensor self, Tensor min) -> Tensor")
+        .in_place()
+        .out("Tensor_out"),
+    op<call<kMinimum, Activation, Activation>>(
+        "aten::clamp_max.Tensor(Tensor self, Tensor max) -> Tensor")
+        .in_place()
+        .out("Tensor_out"),
+    of_tensors<"aten::maximum", kMaximum>,
+    of_tensors<"aten::minimum", kMinimum>,
+    of_tensors<"aten::max.other", kMaximum>,
+    of_tensors<"aten::min.other", kMinimum>,
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// True division, and division that rounds its quotient.
+#include "ops/elementwise/division.h"
 
 #include "core/wrapping.h"
 #include "ops/elementwise/rows.h"
@@ -23,6 +23,22 @@ int64_t floored_quotient(int64_t a, int64_t b) {
   return (a < 0) != (b < 0) && wrapping_mul(quotient, b) != a ? quotient - 1 : quotient;
 }
 
+int64_t truncated_remainder(int64_t a, int64_t b) {
+  return wrapping_sub(a, wrapping_mul(truncated_quotient(a, b), b));
+}
+
+template <std::floating_point T>
+T truncated_remainder(T a, T b) {
+  return std::fmod(a, b);
+}
+
+// Python's `%`, which takes the divisor's sign.
+template <class T>
+T floored_remainder(T a, T b) {
+  const T remainder = truncated_remainder(a, b);
+  return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
+}
+
 // Python's `//`. floor(a / b) would be wrong where the quotient rounds up to a whole number.
 template <std::floating_point T>
 T floored_quotient(T a, T b) {
@@ -44,6 +60,12 @@ constexpr Kernel kDivTrunc = make_kernel<Domain::Reals>(
 
 constexpr Kernel kDivFloor = make_kernel<Domain::Reals>(
     [](auto a, auto b) { return floored_quotient(a, b); }, {.keeps_numbers_precise = true});
+
+constexpr Kernel kFmod =
+    make_kernel<Domain::Reals>([](auto a, auto b) { return truncated_remainder(a, b); });
+
+constexpr Kernel kRemainder =
+    make_kernel<Domain::Reals>([](auto a, auto b) { return floored_remainder(a, b); });
 
 const Kernel& kernel_for(const std::optional<std::string>& rounding_mode) {
   if (!rounding_mode) return kDiv;
@@ -69,11 +91,36 @@ constexpr std::array kRounded{
         "aten::div.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor")
         .in_place()
         .out("Scalar_mode_out"),
+    of_tensors<"aten::floor_divide", kDivFloor>,
+    op<call<kDivFloor, Activation, Scalar>>(
+        "aten::floor_divide.Scalar(Tensor self, Scalar other) -> Tensor")
+        .in_place()
+        .out("Scalar_out"),
+    op<update<call<kDivFloor, Activation, Activation>, Activation>>(
+        "aten::floor_divide_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)"),
 };
 
-constexpr auto kRows = join(binary<"aten::div", kDiv>, kRounded);
+constexpr std::array kTrue{
+    binary<"aten::true_divide", kDiv>.front(),
+    op<call<kDiv, Activation, Scalar>>(
+        "aten::true_divide.Scalar(Tensor self, Scalar other) -> Tensor")
+        .in_place(),
+};
+
+constexpr auto kRows =
+    join(binary<"aten::div", kDiv>, kTrue, kRounded, binary<"aten::fmod", kFmod, "Tensor_out">,
+         binary<"aten::remainder", kRemainder, "Tensor_out">,
+         number_first<"aten::remainder", kRemainder>);
 
 }  // namespace
+
+Tensor elementwise::true_divide(const Context& context, Operand self, Operand other) {
+  return apply(context, kDiv, {self, other});
+}
+
+Tensor elementwise::truncating_divide(const Context& context, Operand self, Operand other) {
+  return apply(context, kDivTrunc, {self, other});
+}
 
 extern constinit const OpTable division_operators{kRows};
 

@@ -29,7 +29,7 @@ TypedLoop pick_loop(const Kernel& kernel, DType common, SimdTarget target) {
 DType result_dtype(const TypedLoop& loop, DType common) {
   if (loop.output == loop.input) return common;
   if (loop.output == DType::Bool) return DType::Bool;
-  return common == DType::Complex64 ? DType::Float32 : DType::Float64;
+  return real_dtype(common);
 }
 
 // Whether every tensor is either one element or laid out just as the dense result is.

@@ -23,6 +23,29 @@ constexpr size_t kMaxInputs = kernels::kMaxElementInputs;
 
 enum class Domain : uint8_t { Integers, Floats, Reals, FloatsAndComplex, All };
 
+constexpr bool has_integers(Domain d) {
+  return d == Domain::Integers || d == Domain::Reals || d == Domain::All;
+}
+constexpr bool has_floats(Domain d) {
+  return d != Domain::Integers;
+}
+constexpr bool has_complex(Domain d) {
+  return d == Domain::FloatsAndComplex || d == Domain::All;
+}
+
+// The type in which elements of `dtype` are computed.
+inline DType compute_dtype(DType dtype) {
+  LITEVM_CHECK(!is_quantized(dtype), "not implemented for {} tensors", dtype);
+  if (is_complex(dtype)) return DType::Complex128;
+  return is_floating(dtype) ? arithmetic_dtype(dtype) : DType::Int64;
+}
+
+// The dtype of the parts of a complex number. Any other dtype is its own.
+constexpr DType real_dtype(DType dtype) {
+  if (!is_complex(dtype)) return dtype;
+  return dtype == DType::Complex64 ? DType::Float32 : DType::Float64;
+}
+
 struct KernelOptions {
   // Integer and bool inputs are computed, and returned, as float32.
   bool promotes_integers = false;
@@ -81,14 +104,14 @@ constexpr TypedLoop typed_loop() {
 template <Domain D, class Function>
 constexpr Kernel make_kernel(Function, KernelOptions options = {}) {
   Kernel kernel{options};
-  if constexpr (D == Domain::Integers || D == Domain::Reals || D == Domain::All) {
+  if constexpr (has_integers(D)) {
     kernel.int64 = detail::typed_loop<Function, int64_t>();
   }
-  if constexpr (D != Domain::Integers) {
+  if constexpr (has_floats(D)) {
     kernel.float32 = detail::typed_loop<Function, float>();
     kernel.float64 = detail::typed_loop<Function, double>();
   }
-  if constexpr (D == Domain::FloatsAndComplex || D == Domain::All) {
+  if constexpr (has_complex(D)) {
     kernel.complex128 = detail::typed_loop<Function, std::complex<double>>();
   }
   return kernel;

@@ -5,26 +5,10 @@
 
 #include "core/op_table.h"
 #include "ops/elementwise/driver.h"
+#include "ops/elementwise/out.h"
+#include "ops/elementwise/schema_text.h"
 
 namespace litevm::elementwise {
-
-// A string literal as a template argument.
-template <size_t N>
-struct Literal {
-  constexpr Literal() = default;
-  constexpr Literal(const char (&literal)[N]) { std::copy_n(literal, N, chars); }
-  constexpr operator std::string_view() const { return {chars, N - 1}; }
-
-  char chars[N]{};
-};
-
-template <Literal Name, Literal Rest>
-inline constexpr auto kSchema = [] {
-  Literal<sizeof(Name.chars) - 1 + sizeof(Rest.chars)> joined;
-  std::copy_n(Rest.chars, sizeof(Rest.chars),
-              std::copy_n(Name.chars, sizeof(Name.chars) - 1, joined.chars));
-  return joined;
-}();
 
 // The operator that passes each of its arguments, an Activation or a Scalar, to the kernel.
 template <const Kernel& K, class... Inputs>
@@ -32,20 +16,40 @@ Tensor call(Context& context, Inputs... inputs) {
   return apply(context, K, {inputs...});
 }
 
+// The in-place form of `Function`, for one whose overload is not named as the plain form's is.
+template <auto Function, class Other>
+Tensor update(Context& context, Activation self, Other other) {
+  return store_out(context, self.tensor,
+                   Function(context, {self.tensor, Activation::Reuse::Intended}, other));
+}
+
 // name, name_ and name.out
 template <Literal Name, const Kernel& K>
 inline constexpr std::array<OpRow, 1> unary{
     op<call<K, Activation>>(kSchema<Name, "(Tensor self) -> Tensor">).in_place().out("out")};
 
-// name.Tensor and name.Scalar, with their in-place forms, name.out and name.Scalar_out
+// name and name.out, for two tensors
 template <Literal Name, const Kernel& K>
+inline constexpr OpRow of_tensors =
+    op<call<K, Activation, Activation>>(kSchema<Name, "(Tensor self, Tensor other) -> Tensor">)
+        .out("out");
+
+// name.Tensor and name.Scalar, with their in-place forms, name.TensorOut and name.Scalar_out
+template <Literal Name, const Kernel& K, Literal TensorOut = "out">
 inline constexpr std::array<OpRow, 2> binary{
     op<call<K, Activation, Activation>>(
         kSchema<Name, ".Tensor(Tensor self, Tensor other) -> Tensor">)
         .in_place()
-        .out("out"),
+        .out(kSchema<TensorOut>),
     op<call<K, Activation, Scalar>>(kSchema<Name, ".Scalar(Tensor self, Scalar other) -> Tensor">)
         .in_place()
         .out("Scalar_out")};
+
+// name.Scalar_Tensor and name.Scalar_Tensor_out
+template <Literal Name, const Kernel& K>
+inline constexpr std::array<OpRow, 1> number_first{
+    op<call<K, Scalar, Activation>>(
+        kSchema<Name, ".Scalar_Tensor(Scalar self, Tensor other) -> Tensor">)
+        .out("Scalar_Tensor_out")};
 
 }  // namespace litevm::elementwise

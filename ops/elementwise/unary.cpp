@@ -31,11 +31,31 @@ constexpr Kernel kSigmoid = make_kernel<Domain::FloatsAndComplex>(
 constexpr Kernel kTanh = make_kernel<Domain::FloatsAndComplex>(
     [](auto x) { return std::tanh(x); }, {.promotes_integers = true, .simd = kernels::tanh_loop});
 
+constexpr Kernel kLog = make_kernel<Domain::FloatsAndComplex>([](auto x) { return std::log(x); },
+                                                              {.promotes_integers = true});
+
+constexpr Kernel kSin = make_kernel<Domain::FloatsAndComplex>([](auto x) { return std::sin(x); },
+                                                              {.promotes_integers = true});
+
+constexpr Kernel kCos = make_kernel<Domain::FloatsAndComplex>([](auto x) { return std::cos(x); },
+                                                              {.promotes_integers = true});
+
+constexpr Kernel kErf = make_kernel<Domain::Floats>(
+    [](auto x) { return std::erf(x); }, {.promotes_integers = true, .simd = kernels::erf_loop});
+
+constexpr Kernel kSign = make_kernel<Domain::Reals>(
+    []<class T>(T x) { return static_cast<T>(int{x > 0} - int{x < 0}); }, {.accepts_bool = true});
+
 constexpr auto kRows = join(unary<"aten::abs", kAbs>,          //
                             unary<"aten::neg", kNeg>,          //
                             unary<"aten::exp", kExp>,          //
                             unary<"aten::sigmoid", kSigmoid>,  //
-                            unary<"aten::tanh", kTanh>);
+                            unary<"aten::tanh", kTanh>,        //
+                            unary<"aten::log", kLog>,          //
+                            unary<"aten::sin", kSin>,          //
+                            unary<"aten::cos", kCos>,          //
+                            unary<"aten::erf", kErf>,          //
+                            unary<"aten::sign", kSign>);
 
 }  // namespace
 

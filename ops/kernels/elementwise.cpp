@@ -24,6 +24,33 @@ HWY_INLINE Floats neg(Floats x) {
 HWY_INLINE Floats relu(Floats x) {
   return at_least(x, splat(0));
 }
+HWY_INLINE Floats square(Floats x) {
+  return hn::Mul(x, x);
+}
+HWY_INLINE Floats cube(Floats x) {
+  return hn::Mul(square(x), x);
+}
+HWY_INLINE Floats sqrt(Floats x) {
+  return hn::Sqrt(x);
+}
+HWY_INLINE Floats reciprocal(Floats x) {
+  return hn::Div(splat(1), x);
+}
+HWY_INLINE Floats rsqrt(Floats x) {
+  return reciprocal(sqrt(x));
+}
+HWY_INLINE Floats floor(Floats x) {
+  return hn::Floor(x);
+}
+HWY_INLINE Floats ceil(Floats x) {
+  return hn::Ceil(x);
+}
+HWY_INLINE Floats round(Floats x) {
+  return hn::Round(x);
+}
+HWY_INLINE Floats trunc(Floats x) {
+  return hn::Trunc(x);
+}
 HWY_INLINE Floats add(Floats a, Floats b) {
   return hn::Add(a, b);
 }
@@ -38,6 +65,12 @@ HWY_INLINE Floats div(Floats a, Floats b) {
 }
 HWY_INLINE Floats add_scaled(Floats a, Floats b, Floats scale) {
   return hn::MulAdd(b, scale, a);
+}
+HWY_INLINE Floats where(Floats mask, Floats chosen, Floats other) {
+  return hn::IfThenElse(hn::Eq(mask, splat(0)), other, chosen);
+}
+HWY_INLINE Floats masked_fill(Floats x, Floats mask, Floats value) {
+  return where(mask, value, x);
 }
 HWY_INLINE Floats clamp(Floats x, Floats low, Floats high) {
   return minimum(maximum(x, low), high);
@@ -82,6 +115,18 @@ HWY_AFTER_NAMESPACE();
   LOOP(exp, 0)                     \
   LOOP(sigmoid, 0)                 \
   LOOP(tanh, 0)                    \
+  LOOP(erf, 0)                     \
+  LOOP(gelu, 0)                    \
+  LOOP(gelu_tanh, 0)               \
+  LOOP(square, 0)                  \
+  LOOP(cube, 0)                    \
+  LOOP(sqrt, 0)                    \
+  LOOP(rsqrt, 0)                   \
+  LOOP(reciprocal, 0)              \
+  LOOP(floor, 0)                   \
+  LOOP(ceil, 0)                    \
+  LOOP(round, 0)                   \
+  LOOP(trunc, 0)                   \
   LOOP(add, 0, 1)                  \
   LOOP(sub, 0, 1)                  \
   LOOP(mul, 0, 1)                  \
@@ -89,6 +134,8 @@ HWY_AFTER_NAMESPACE();
   LOOP(maximum, 0, 1)              \
   LOOP(minimum, 0, 1)              \
   LOOP(add_scaled, 0, 1, 2)        \
+  LOOP(where, 0, 1, 2)             \
+  LOOP(masked_fill, 0, 1, 2)       \
   LOOP(clamp, 0, 1, 2)
 
 namespace litevm::kernels::HWY_NAMESPACE {

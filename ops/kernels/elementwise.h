@@ -26,6 +26,18 @@ ElementLoop relu_loop(SimdTarget target);
 ElementLoop exp_loop(SimdTarget target);
 ElementLoop sigmoid_loop(SimdTarget target);
 ElementLoop tanh_loop(SimdTarget target);
+ElementLoop erf_loop(SimdTarget target);
+ElementLoop gelu_loop(SimdTarget target);
+ElementLoop gelu_tanh_loop(SimdTarget target);
+ElementLoop square_loop(SimdTarget target);
+ElementLoop cube_loop(SimdTarget target);
+ElementLoop sqrt_loop(SimdTarget target);
+ElementLoop rsqrt_loop(SimdTarget target);
+ElementLoop reciprocal_loop(SimdTarget target);
+ElementLoop floor_loop(SimdTarget target);
+ElementLoop ceil_loop(SimdTarget target);
+ElementLoop round_loop(SimdTarget target);
+ElementLoop trunc_loop(SimdTarget target);
 
 ElementLoop add_loop(SimdTarget target);
 ElementLoop sub_loop(SimdTarget target);
@@ -36,5 +48,9 @@ ElementLoop minimum_loop(SimdTarget target);
 
 ElementLoop add_scaled_loop(SimdTarget target);  // in[0] + in[1] * in[2]
 ElementLoop clamp_loop(SimdTarget target);       // min(max(in[0], in[1]), in[2])
+
+// In these a NaN that is not chosen has no effect.
+ElementLoop where_loop(SimdTarget target);        // in[0] != 0 ? in[1] : in[2]
+ElementLoop masked_fill_loop(SimdTarget target);  // in[1] != 0 ? in[2] : in[0]
 
 }  // namespace litevm::kernels

@@ -90,6 +90,43 @@ HWY_INLINE Floats tanh(Floats x) {
   return hn::CopySign(hn::Div(excess, hn::Add(excess, splat(2))), x);
 }
 
+// The coefficients start with the highest power's.
+template <class... Rest>
+HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
+  Floats sum = splat(first);
+  ((sum = hn::MulAdd(sum, x, splat(rest))), ...);
+  return sum;
+}
+
+// Least-squares fits at Chebyshev nodes: of erf(x) / x - 1 in x^2 below 1, and of ln(1 - erf(x)) in
+// x - 1 from there to 4, where the result rounds to 1.
+HWY_INLINE Floats erf(Floats x) {
+  const Floats magnitude = at_most(hn::Abs(x), splat(4));
+  const Floats near =
+      polynomial(hn::Mul(magnitude, magnitude), 7.88249672e-05F, -0.000801885501F, 0.00518931216F,
+                 -0.0268543288F, 0.112835974F, -0.37612626F, 0.128379166F);
+  const Floats far =
+      polynomial(hn::Sub(magnitude, splat(1)), -2.01600997e-05F, 0.000281192159F, -0.00199492066F,
+                 0.0100300573F, -0.0415558517F, -0.843108654F, -2.63896751F, -1.84960556F);
+  Ints exponent;
+  const Floats fraction = split_exp(far, exponent);
+  const Floats scale = power_of_two(exponent);
+  const Floats complement = hn::MulAdd(fraction, scale, scale);
+  return hn::CopySign(hn::IfThenElse(hn::Ge(magnitude, splat(1)), hn::Sub(splat(1), complement),
+                                     hn::MulAdd(near, magnitude, magnitude)),
+                      x);
+}
+
+HWY_INLINE Floats gelu(Floats x) {
+  return hn::Mul(hn::Mul(x, splat(0.5F)), hn::Add(splat(1), erf(hn::Mul(x, splat(0.707106781F)))));
+}
+
+// (1 + tanh(y)) / 2 is sigmoid(2y), and 2y here is sqrt(8 / pi) * (x + 0.044715 x^3).
+HWY_INLINE Floats gelu_tanh(Floats x) {
+  const Floats slope = polynomial(hn::Mul(x, x), -0.0713548163F, -1.59576912F);
+  return hn::Div(x, hn::Add(splat(1), exp(hn::Mul(x, slope))));
+}
+
 }  // namespace litevm::kernels::HWY_NAMESPACE::math
 HWY_AFTER_NAMESPACE();
 

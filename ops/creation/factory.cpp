@@ -1,0 +1,51 @@
+#include "ops/creation/factory.h"
+
+#include "core/copy.h"
+
+namespace litevm::creation {
+namespace {
+
+DType unquantized(DType dtype) {
+  LITEVM_CHECK(!is_quantized(dtype), "not implemented for {} tensors", dtype);
+  return dtype;
+}
+
+}  // namespace
+
+void Strided::check(const Value& layout) {
+  LITEVM_CHECK(layout.as_int() == 0, "only the strided layout is supported, got layout {}", layout);
+}
+
+void OnCpu::check(const Value& device) {
+  const std::string& name = device.as_device();
+  LITEVM_CHECK(name == "cpu" || name.starts_with("cpu:"), "only the CPU is supported, got {}",
+               device);
+}
+
+void Unpinned::check(const Value& pin_memory) {
+  LITEVM_CHECK(!pin_memory.as_bool(), "pin_memory=True is not supported: there is no accelerator");
+}
+
+void OwnGenerator::check(const Value& generator) {
+  fail(ErrorKind::Operator, "only generator=None is supported, got {}", generator.type());
+}
+
+Tensor allocate(const Context& context, IntSpan shape, DType dtype, MemoryFormat format) {
+  LITEVM_CHECK(format != MemoryFormat::Preserve, "unsupported memory format Preserve");
+  return context.empty(shape, unquantized(dtype), format);
+}
+
+Tensor allocate_like(const Context& context, const Tensor& self, MaybeDType dtype,
+                     MaybeFormat format) {
+  const MemoryFormat asked = format.value_or(MemoryFormat::Preserve);
+  const bool looks_contiguous = asked == MemoryFormat::Preserve && is_relaid(self);
+  return empty_like(context, self, unquantized(dtype.value_or(self.dtype())),
+                    looks_contiguous ? MemoryFormat::Contiguous : asked);
+}
+
+DType default_dtype(DType number) {
+  if (is_complex(number)) return DType::Complex64;
+  return is_floating(number) ? DType::Float32 : number;
+}
+
+}  // namespace litevm::creation

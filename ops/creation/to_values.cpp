@@ -1,0 +1,116 @@
+// Python's numbers and nested lists from tensors.
+
+#include "core/copy.h"
+#include "core/op_table.h"
+
+namespace litevm {
+namespace {
+
+template <class T>
+T number_in(const Tensor& tensor) {
+  const Scalar number = item(tensor);
+  check_fits(number, dtype_of<T>());
+  return number.to<T>();
+}
+
+// For a tensor passed where an operator takes a number.
+Scalar implicit_scalar(const Tensor& tensor) {
+  LITEVM_CHECK(tensor.rank() == 0,
+               "Cannot input a tensor of dimension other than 0 as a scalar argument, got shape {}",
+               tensor.shape());
+  return item(tensor);
+}
+
+int64_t implicit_int(const Tensor& tensor) {
+  LITEVM_CHECK(is_integer(tensor.dtype()),
+               "Cannot input a tensor of type {} as an integral argument", tensor.dtype());
+  return implicit_scalar(tensor).to<int64_t>();
+}
+
+double implicit_float(const Tensor& tensor) {
+  const Scalar number = implicit_scalar(tensor);
+  check_fits(number, DType::Float64);
+  return number.to<double>();
+}
+
+bool is_nonzero(const Tensor& tensor) {
+  LITEVM_CHECK(tensor.numel() == 1, "Boolean value of Tensor with {} is ambiguous",
+               tensor.numel() == 0 ? "no values" : "more than one value");
+  return item(tensor).to<bool>();
+}
+
+struct ElementKind {
+  TypeKind type;
+  DType dtype;
+};
+
+// Indexed by the `kind` of prim::tolist.
+constexpr std::array<ElementKind, 4> kElementKinds{{{TypeKind::Int, DType::Int64},
+                                                    {TypeKind::Float, DType::Float64},
+                                                    {TypeKind::Bool, DType::Bool},
+                                                    {TypeKind::Complex, DType::Complex128}}};
+
+// Takes a value of `type` from the row-major elements at `next`.
+template <class T>
+Value take(const Context& context, const Type& type, std::span<const int64_t> shape,
+           const T*& next) {
+  if (shape.empty()) {
+    if constexpr (std::is_same_v<T, uint8_t>) {
+      return *next++ != 0;
+    } else {
+      return *next++;
+    }
+  }
+  context.check_deadline();
+  const Type& inner = type.arguments().front();
+  std::vector<Value> items;
+  items.reserve(shape.front());
+  for (int64_t i = 0; i < shape.front(); ++i)
+    items.push_back(take(context, inner, shape.subspan(1), next));
+  return Value::list(inner, std::move(items));
+}
+
+Value to_list(Context& context, const Tensor& self, int64_t dim, int64_t kind) {
+  LITEVM_CHECK(kind >= 0 && kind < std::ssize(kElementKinds), "{} is not a kind of element", kind);
+  const ElementKind& element = kElementKinds[kind];
+  const bool matches = element.dtype == self.dtype() ||
+                       (is_floating(element.dtype) && is_floating(self.dtype())) ||
+                       (is_complex(element.dtype) && is_complex(self.dtype()));
+  LITEVM_CHECK(matches,
+               "Output annotation element type and runtime tensor element type must match for "
+               "tolist(), got {} and {}",
+               Type(element.type), self.dtype());
+  LITEVM_CHECK(dim == static_cast<int64_t>(self.rank()),
+               "Output annotation list dimension and runtime tensor dimension must match for "
+               "tolist(), got {} and {}",
+               dim, self.rank());
+
+  Type type = element.type;
+  for (size_t axis = 0; axis < self.rank(); ++axis) type = Type(TypeKind::List, {type});
+  const Tensor dense = contiguous(context, self, element.dtype);
+  // A bool is read as a byte, since a file may hold any byte there.
+  const DType stored = element.dtype == DType::Bool ? DType::UInt8 : element.dtype;
+  return dispatch(Elements<int64_t, double, uint8_t, std::complex<double>>(), stored,
+                  [&]<class T>() {
+                    const T* next = static_cast<const T*>(dense.raw_data());
+                    return take(context, type, self.shape(), next);
+                  });
+}
+
+constexpr std::array kRows{
+    op<item>("aten::item(Tensor self) -> Scalar"),
+    op<number_in<int64_t>>("aten::Int.Tensor(Tensor a) -> int"),
+    op<number_in<double>>("aten::Float.Tensor(Tensor a) -> float"),
+    op<is_nonzero>("aten::Bool.Tensor(Tensor a) -> bool"),
+    op<is_nonzero>("aten::is_nonzero(Tensor self) -> bool"),
+    op<implicit_int>("aten::IntImplicit(Tensor a) -> int"),
+    op<implicit_float>("aten::FloatImplicit(Tensor a) -> float"),
+    op<implicit_scalar>("aten::ScalarImplicit(Tensor a) -> Scalar"),
+    op<to_list>("prim::tolist(Tensor self, int dim, int kind) -> Any"),
+};
+
+}  // namespace
+
+extern constinit const OpTable tensor_to_value_operators{kRows};
+
+}  // namespace litevm

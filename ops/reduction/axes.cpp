@@ -1,0 +1,28 @@
+#include "ops/reduction/axes.h"
+
+namespace litevm::reduction {
+
+Axes Axes::of(const Tensor& tensor, const std::optional<Dims>& dims, bool keepdim) {
+  if (!dims || dims->empty()) return all(keepdim);
+  Axes axes(0, keepdim);
+  for (const int64_t dim : *dims) {
+    const size_t axis = wrap_dim(dim, tensor.rank());
+    LITEVM_CHECK(!axes.has(axis), "dim {} appears multiple times in the list of dims", axis);
+    axes.mask_ |= uint64_t{1} << axis;
+  }
+  return axes;
+}
+
+Axes Axes::of(const Tensor& tensor, int64_t dim, bool keepdim) {
+  return {uint64_t{1} << wrap_dim(dim, tensor.rank()), keepdim};
+}
+
+Dims Axes::result_shape(IntSpan shape) const {
+  Dims result;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!has(axis) || keepdim_) result.push_back(has(axis) ? 1 : shape[axis]);
+  }
+  return result;
+}
+
+}  // namespace litevm::reduction

@@ -1,0 +1,96 @@
+// The largest and smallest elements, and where they are. A NaN beats any number, and the first of
+// equals wins.
+
+#include "core/op_table.h"
+#include "ops/reduction/driver.h"
+
+namespace litevm {
+namespace {
+
+using namespace reduction;
+
+template <class T, bool IsMax>
+struct Extreme {
+  using Limits = std::numeric_limits<T>;
+  static constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  static constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+
+  T best = IsMax ? kLowest : kHighest;
+  int64_t position = 0;
+
+  void add(T x, int64_t index) {
+    if ((IsMax ? x <= best : x >= best) || std::isnan(best)) [[likely]]
+      return;
+    best = x;
+    position = index;
+  }
+  void merge(const Extreme& later) { add(later.best, later.position); }
+  T result(const Totals&) const { return best; }
+};
+
+template <class T>
+using Largest = Extreme<T, true>;
+template <class T>
+using Smallest = Extreme<T, false>;
+
+constexpr Reducer kMax = make_reducer<Domain::Reals, Largest>();
+constexpr Reducer kMin = make_reducer<Domain::Reals, Smallest>();
+
+Reduced find(const Context& context, const Reducer& reducer, const Tensor& self, const Axes& axes) {
+  for (size_t axis = 0; axis < self.rank(); ++axis) {
+    LITEVM_CHECK_AS(Index, !axes.has(axis) || self.size(axis) > 0,
+                    "Expected reduction dim {} to have non-zero size.", axis);
+  }
+  return reduce(context, reducer, self, axes, self.dtype());
+}
+
+template <const Reducer& R>
+Tensor values_along(Context& context, Activation self, const Dims& dims, bool keepdim) {
+  LITEVM_CHECK(!dims.empty() || self->numel() > 0,
+               "Expected reduction dim to be specified for input.numel() == 0.");
+  return find(context, R, self.tensor, Axes::of(self.tensor, dims, keepdim)).values;
+}
+
+template <const Reducer& R>
+Tensor value(Context& context, Activation self) {
+  return values_along<R>(context, self, {}, false);
+}
+
+template <const Reducer& R>
+std::tuple<Tensor, Tensor> values_and_positions(Context& context, Activation self, int64_t dim,
+                                                bool keepdim) {
+  const Reduced found = find(context, R, self.tensor, Axes::of(self.tensor, dim, keepdim));
+  return {found.values, found.positions};
+}
+
+template <const Reducer& R>
+Tensor positions(Context& context, Activation self, std::optional<int64_t> dim, bool keepdim) {
+  LITEVM_CHECK(self->dtype() != DType::Bool, "does not support bool input");
+  const Axes axes = dim ? Axes::of(self.tensor, *dim, keepdim) : Axes::all(keepdim);
+  return find(context, R, self.tensor, axes).positions;
+}
+
+constexpr std::array kRows{
+    op<value<kMax>>("aten::max(Tensor self) -> Tensor").out("unary_out"),
+    op<value<kMin>>("aten::min(Tensor self) -> Tensor").out("unary_out"),
+    op<values_along<kMax>>("aten::amax(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor")
+        .out("out"),
+    op<values_along<kMin>>("aten::amin(Tensor self, int[1] dim=[], bool keepdim=False) -> Tensor")
+        .out("out"),
+    op<values_and_positions<kMax>>("aten::max.dim(Tensor self, int dim, bool keepdim=False) -> "
+                                   "(Tensor values, Tensor indices)")
+        .out("dim_max"),
+    op<values_and_positions<kMin>>("aten::min.dim(Tensor self, int dim, bool keepdim=False) -> "
+                                   "(Tensor values, Tensor indices)")
+        .out("dim_min"),
+    op<positions<kMax>>("aten::argmax(Tensor self, int? dim=None, bool keepdim=False) -> Tensor")
+        .out("out"),
+    op<positions<kMin>>("aten::argmin(Tensor self, int? dim=None, bool keepdim=False) -> Tensor")
+        .out("out"),
+};
+
+}  // namespace
+
+extern constinit const OpTable extreme_operators{kRows};
+
+}  // namespace litevm

@@ -1,0 +1,150 @@
+// What a reduction computes, given as the running state of one result:
+//
+//   template <class T>
+//   struct Count {
+//     int64_t found = 0;
+//     void add(T x, int64_t /*index*/) { found += x != T{}; }
+//     void merge(const Count& later) { found += later.found; }
+//     int64_t result(const Totals&) const { return found; }
+//   };
+//   constexpr Reducer kCount = make_reducer<Domain::All, Count>();
+//
+// As in element-wise kernels, T is float, double, int64_t or complex<double>. A state may also have
+//
+//   start_revisit(), revisit(x)      a second pass over the elements that it has just been given
+//   position                         an index, which becomes a second result
+//   static add_block(block, states)  a faster way to add a whole Block
+#pragma once
+
+#include <memory>
+
+#include "ops/elementwise/kernel.h"
+
+namespace litevm::reduction {
+
+using elementwise::Domain;
+
+constexpr size_t kMaxStateSize = 48;
+
+// `count` elements for each of `width` states. Either `step` or `spacing` is 1.
+struct Block {
+  const void* data;
+  int64_t width;
+  int64_t spacing;  // Between the first elements of neighbouring states.
+  int64_t count;
+  int64_t step;  // Between the elements of one state.
+  int64_t first_index;
+  SimdTarget simd;
+};
+
+struct Totals {
+  int64_t count;     // Of the elements in one result.
+  double parameter;  // The operator's own, such as the correction of a variance.
+};
+
+struct TypedReducer {
+  DType input{};
+  DType output{};
+  bool has_position = false;
+  // Makes the block's states. Null outside the reducer's domain.
+  void (*start)(const Block& block, void* states) = nullptr;
+  void (*merge)(void* states, const void* later, int64_t width) = nullptr;
+  void (*finish)(const void* states, int64_t width, const Totals& totals, void* values,
+                 int64_t* positions) = nullptr;
+};
+
+struct Reducer {
+  TypedReducer int64;
+  TypedReducer float32;
+  TypedReducer float64;
+  TypedReducer complex128;
+};
+
+// The type in which sums and products of T are kept.
+template <class T>
+using Wide = std::conditional_t<std::is_same_v<T, float>, double, T>;
+
+namespace detail {
+
+template <class State>
+concept HasPosition = requires(State state) {
+  state.position;
+};
+
+template <class State, class T>
+struct Loops {
+  static_assert(sizeof(State) <= kMaxStateSize && std::is_trivially_copyable_v<State>);
+  using Result = decltype(State().result({}));
+
+  // Reads memory in order, whichever way the block lies.
+  template <class Visit>
+  static void visit_each(const Block block, State* states, Visit visit) {
+    const T* data = static_cast<const T*>(block.data);
+    if (block.step == 1) {
+      for (int64_t i = 0; i < block.width; ++i) {
+        State state = states[i];
+        for (int64_t k = 0; k < block.count; ++k)
+          visit(state, data[i * block.spacing + k], block.first_index + k);
+        states[i] = state;
+      }
+      return;
+    }
+    for (int64_t k = 0; k < block.count; ++k) {
+      for (int64_t i = 0; i < block.width; ++i)
+        visit(states[i], data[k * block.step + i], block.first_index + k);
+    }
+  }
+
+  static void start(const Block& block, void* memory) {
+    auto* states = static_cast<State*>(memory);
+    std::uninitialized_fill_n(states, block.width, State());
+    if constexpr (requires { State::add_block(block, states); }) {
+      State::add_block(block, states);
+    } else {
+      visit_each(block, states, [](State& state, T x, int64_t index) { state.add(x, index); });
+    }
+    if constexpr (requires { &State::revisit; }) {
+      for (int64_t i = 0; i < block.width; ++i) states[i].start_revisit();
+      visit_each(block, states, [](State& state, T x, int64_t) { state.revisit(x); });
+    }
+  }
+
+  static void merge(void* states, const void* later, int64_t width) {
+    for (int64_t i = 0; i < width; ++i)
+      static_cast<State*>(states)[i].merge(static_cast<const State*>(later)[i]);
+  }
+
+  static void finish(const void* states, int64_t width, const Totals& totals, void* values,
+                     [[maybe_unused]] int64_t* positions) {
+    for (int64_t i = 0; i < width; ++i) {
+      const State& state = static_cast<const State*>(states)[i];
+      static_cast<Result*>(values)[i] = state.result(totals);
+      if constexpr (HasPosition<State>) positions[i] = state.position;
+    }
+  }
+};
+
+template <template <class> class State, class T>
+constexpr TypedReducer typed_reducer() {
+  using L = Loops<State<T>, T>;
+  return {dtype_of<T>(), dtype_of<typename L::Result>(), HasPosition<State<T>>, L::start, L::merge,
+          L::finish};
+}
+
+}  // namespace detail
+
+template <Domain D, template <class> class State>
+constexpr Reducer make_reducer() {
+  Reducer reducer;
+  if constexpr (elementwise::has_integers(D))
+    reducer.int64 = detail::typed_reducer<State, int64_t>();
+  if constexpr (elementwise::has_floats(D)) {
+    reducer.float32 = detail::typed_reducer<State, float>();
+    reducer.float64 = detail::typed_reducer<State, double>();
+  }
+  if constexpr (elementwise::has_complex(D))
+    reducer.complex128 = detail::typed_reducer<State, std::complex<double>>();
+  return reducer;
+}
+
+}  // namespace litevm::reduction

@@ -90,18 +90,12 @@ std::vector<ZipReader::Record> read_directory(std::span<const std::byte> bytes) 
   return records;
 }
 
-std::string lower_case(std::string_view name) {
-  std::string lower(name);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
-
 // The folder of the outermost data.pkl. A desktop tool may have added others, such as __MACOSX.
 std::string find_root(const std::vector<ZipReader::Record>& records) {
   constexpr std::string_view kMarker = "/data.pkl";
   std::optional<std::string> root;
   for (const ZipReader::Record& record : records) {
-    if (!("/" + lower_case(record.name)).ends_with(kMarker)) continue;
+    if (!("/" + folded_record_name(record.name)).ends_with(kMarker)) continue;
     const size_t length = record.name.size() + 1 - kMarker.size();
     if (!root || length < root->size()) root = record.name.substr(0, length);
   }
@@ -132,24 +126,30 @@ Ref<Storage> inflate_record(const ZipReader::Record& record) {
 
 }  // namespace
 
+std::string folded_record_name(std::string_view name) {
+  std::string lower(name);
+  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return lower;
+}
+
 ZipReader::ZipReader(Source source) : source_(std::move(source)) {
   std::vector<Record> all = read_directory(source_.bytes());
   const std::string root = find_root(all);
   for (Record& record : all) {
     if (!record.name.starts_with(root) || record.name.ends_with('/')) continue;
     record.name.erase(0, root.size());
-    if (by_name_.try_emplace(lower_case(record.name), records_.size()).second) {
+    if (by_name_.try_emplace(folded_record_name(record.name), records_.size()).second) {
       records_.push_back(std::move(record));
     }
   }
 }
 
 bool ZipReader::contains(std::string_view name) const {
-  return by_name_.contains(lower_case(name));
+  return by_name_.contains(folded_record_name(name));
 }
 
 Ref<Storage> ZipReader::read(std::string_view name) const {
-  const auto found = by_name_.find(lower_case(name));
+  const auto found = by_name_.find(folded_record_name(name));
   LITEVM_CHECK_AS(Load, found != by_name_.end(), "record {} is missing from the archive", name);
   const Record& record = records_[found->second];
   return record.is_deflated ? inflate_record(record) : storage_within(source_, record.stored);

@@ -11,6 +11,9 @@
 
 namespace litevm {
 
+// The form in which names are compared.
+std::string folded_record_name(std::string_view name);
+
 // Names are relative to the archive's root folder and, as in PyTorch, are matched without regard to
 // case. It does not change once made, so any thread may read from it.
 class ZipReader {

@@ -1,4 +1,4 @@
-// lite_tool: inspects, checks and times models.
+// lite_tool: inspects, checks, converts and times models.
 
 #include "tools/commands/command_line.h"
 #include "tools/commands/guarded_main.h"

@@ -214,7 +214,7 @@ void lite_run(std::vector<std::string> words) {
 }
 
 void lite_tool(std::vector<std::string> words) {
-  CLI::App app("Inspects, checks and times PyTorch Mobile models.", "lite_tool");
+  CLI::App app("Inspects, checks, converts and times PyTorch Mobile models.", "lite_tool");
   app.footer(fmt::format("Example:\n  lite_tool info model.ptl{}", kStatusHelp));
   app.require_subcommand(0, 1);
   app.callback([&] {
@@ -254,6 +254,22 @@ void lite_tool(std::vector<std::string> words) {
       add_command(app, "verify", "Load and check a model without calling it", "model.ptl");
   add_model(checker, model);
   checker.callback([&] { verify(model); });
+
+  ConvertOptions conversion;
+  CLI::App& converter = add_command(
+      app, "convert", "Rewrite a model, in either format", "model.ptl small.ptl --strip-debug",
+      "OUT is replaced whole or not at all, and may be IN.\n"
+      "Exit status: 0 success, 1 OUT cannot be written, 2 wrong usage, 3 IN cannot be read.\n\n");
+  converter.add_option("IN", conversion.input, "A .ptl file")->required()->type_name("");
+  converter.add_option("OUT", conversion.output, "The file to write")->required()->type_name("");
+  add_text(converter, "--format", "NAME", "The format to write (default: that of IN)",
+           [&](const std::string& name) {
+             conversion.save.format = name == "zip" ? FileFormat::Zip : FileFormat::Flatbuffer;
+           })
+      ->check(CLI::IsMember({"zip", "flatbuffer"}));
+  converter.add_flag("--strip-debug", conversion.save.strip_debug,
+                     "Leave out the debug records and the source text");
+  converter.callback([&] { convert_model(conversion); });
 
   BenchOptions timing{.call = {.command = "lite_tool bench"}};
   CLI::App& timer = add_command(app, "bench", "Time the loading and running of a model",

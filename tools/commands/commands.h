@@ -29,11 +29,18 @@ struct OpsOptions {
   std::string format = "yaml";
 };
 
+struct ConvertOptions {
+  std::string input;
+  std::string output;
+  SaveOptions save;
+};
+
 void run(const RunOptions& options);
 void bench(const BenchOptions& options);
 void print_info(const std::string& model, bool json);
 void print_operators(const OpsOptions& options);
 void print_disassembly(const std::string& model, const std::string& method, bool optimized);
 void verify(const std::string& model);
+void convert_model(const ConvertOptions& options);
 
 }  // namespace litevm::tools

@@ -56,11 +56,9 @@ std::vector<Mentions> find_mentions(const Function& function,
   return mentions;
 }
 
-}  // namespace
-
 // Walks back from each register's reads to its writes, so the cost is the length of the live
 // ranges.
-std::vector<BasicBlock> analyze_flow(const Function& function) {
+std::optional<std::vector<BasicBlock>> try_analyze_flow(const Function& function) {
   std::vector<BasicBlock> blocks = find_blocks(function.code);
   const std::vector<Mentions> mentions = find_mentions(function, blocks);
   std::vector<Register> writer(blocks.size(), kNobody);
@@ -80,14 +78,26 @@ std::vector<BasicBlock> analyze_flow(const Function& function) {
       pending.pop_back();
       if (!add(block.live_in)) continue;
       entries += block.predecessors.size();
-      LITEVM_CHECK_AS(Load, entries <= kMaxLiveEntries,
-                      "{} keeps too many values alive across too many branches", function.name);
+      if (entries > kMaxLiveEntries) return std::nullopt;
       for (const uint32_t before : block.predecessors) {
         if (add(blocks[before].live_out) && writer[before] != r) pending.push_back(before);
       }
     }
   }
   return blocks;
+}
+
+}  // namespace
+
+std::vector<BasicBlock> analyze_flow(const Function& function) {
+  std::optional<std::vector<BasicBlock>> blocks = try_analyze_flow(function);
+  LITEVM_CHECK_AS(Load, blocks, "{} keeps too many values alive across too many branches",
+                  function.name);
+  return std::move(*blocks);
+}
+
+bool is_within_flow_limit(const Function& function) {
+  return try_analyze_flow(function).has_value();
 }
 
 std::vector<bool> reachable_instructions(const Function& function,

@@ -17,7 +17,9 @@ struct BasicBlock {
 };
 
 // The first block is the entry. Targets and registers must already be known to be in range.
+// Throws ErrorKind::Load if too many values stay alive across too many branches.
 std::vector<BasicBlock> analyze_flow(const Function& function);
+bool is_within_flow_limit(const Function& function);
 
 // The instructions that control can reach, going no further than any for which `passes` is false.
 std::vector<bool> reachable_instructions(const Function& function,

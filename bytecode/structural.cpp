@@ -64,6 +64,10 @@ bool is_instance(const Value& value, const Type& type) {
     case TypeKind::Dict:
       return value.is_dict() && fits(value.as_dict().key_type(), inner[0]) &&
              fits(value.as_dict().value_type(), inner[1]) && type.accepts(value);
+    case TypeKind::Tuple:
+      return type.accepts(value) &&
+             (inner.empty() || std::equal(value.as_tuple().begin(), value.as_tuple().end(),
+                                          inner.begin(), inner.end(), is_instance));
     case TypeKind::Number: return !value.is_bool() && type.accepts(value);
     default: return type.accepts(value);
   }

@@ -8,7 +8,7 @@ Value StateCopier::copy(const Value& value, int depth) {
   const void* identity = identity_of(value);
   if (identity == nullptr) return value;
   if (const auto found = copies_.find(identity); found != copies_.end()) return found->second;
-  if (state_.is_stable(value)) return copies_[identity] = value;
+  if (state_.is_stable(value)) return value;
   LITEVM_CHECK_AS(Load, depth < kMaxValueDepth, "the model's values are nested more than {} deep",
                   kMaxValueDepth);
 
@@ -16,7 +16,8 @@ Value StateCopier::copy(const Value& value, int depth) {
   if (value.is_tuple()) {
     Value tuple =
         Value::tuple(copy_all(value.as_tuple().items(), depth), value.as_tuple().named_type());
-    return copies_[identity] = std::move(tuple);
+    // A list inside it may hold the tuple itself, which has then been copied already.
+    return copies_.try_emplace(identity, std::move(tuple)).first->second;
   }
   // These are remembered before they are filled, since they may contain themselves.
   Value& result = copies_[identity];
@@ -32,6 +33,7 @@ Value StateCopier::copy(const Value& value, int depth) {
     const Object& original = value.as_object();
     result = Object::make(original.class_name);
     result.as_object().slot_names = original.slot_names;
+    result.as_object().native = original.native;
     result.as_object().saved_state = original.saved_state;
     result.as_object().slots = copy_all(original.slots, depth);
   }

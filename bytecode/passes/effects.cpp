@@ -12,9 +12,17 @@ bool is_generic(const Type& type) {
          std::any_of(inner.begin(), inner.end(), is_generic);
 }
 
+// Schemas do not always say where the tensors in a resulting list come from.
+bool gives_list_of_tensors(const Schema& schema) {
+  return std::any_of(schema.results.begin(), schema.results.end(), [](const SchemaArgument& each) {
+    return each.type.kind() == TypeKind::List && can_be_mutable(each.type.arguments()[0]);
+  });
+}
+
 bool shares(const Operator& callee, const SchemaArgument& argument) {
   if (!can_be_mutable(argument.type)) return false;
-  return argument.may_alias || is_generic(argument.type) || callee.row().has(Trait::MayReturnInput);
+  return argument.may_alias || is_generic(argument.type) ||
+         callee.row().has(Trait::MayReturnInput) || gives_list_of_tensors(callee.schema());
 }
 
 }  // namespace

@@ -1,32 +1,24 @@
 #include "bytecode/passes/fold.h"
 
 #include "bytecode/flow_graph.h"
-#include "bytecode/passes/evaluate.h"
 #include "bytecode/passes/rewrite.h"
 #include "core/value_walk.h"
 
 namespace litevm {
 namespace {
 
-// Each fold can double a string or a list, so a chain of them must stop somewhere.
-constexpr size_t kLongestFoldedSequence = 1 << 16;
-
-bool is_too_long(const Value& value) {
-  return (value.is_str() && value.as_str().size() > kLongestFoldedSequence) ||
-         (value.is_list() && value.as_list().size() > kLongestFoldedSequence);
-}
-
 class Folder {
  public:
-  Folder(Context& context, Unit& unit, uint32_t function_index, const FrozenAttributes& frozen,
+  Folder(Evaluator& evaluator, Unit& unit, uint32_t function_index, const FrozenAttributes& frozen,
          const Mutations* mutations)
-      : context_(context),
+      : evaluator_(evaluator),
         unit_(unit),
         function_(unit.functions[function_index]),
         frozen_(frozen),
         mutable_registers_(mutations != nullptr ? &mutations->registers[function_index] : nullptr),
-        constants_(unit, mutations != nullptr ? mutations->state : everything_),
+        state_(mutations != nullptr ? mutations->state : everything_),
         definitions_(count_definitions(function_)),
+        is_swept_(function_.register_count),
         copies_(function_.register_count),
         kept_(function_.code.size(), true) {}
 
@@ -34,6 +26,7 @@ class Folder {
     if (const Value* self = frozen_.self_of(function_)) copies_[0] = unit_.add_constant(*self);
     std::vector<bool> reached = loop_headers();
     reached[0] = true;
+    std::fill_n(is_swept_.begin(), function_.parameter_count, true);
     for (size_t i = 0; i < function_.code.size(); ++i) {
       Instruction& instruction = function_.code[i];
       if (!reached[i]) {
@@ -43,6 +36,7 @@ class Folder {
       }
       substitute(instruction);
       kept_[i] = !fold(instruction);
+      for (const Register output : instruction.outputs) is_swept_[output] = true;
       if (kept_[i] && instruction.info().has_target()) reached[instruction.target] = true;
       if (instruction.info().falls_through()) reached[i + 1] = true;
     }
@@ -81,14 +75,15 @@ class Folder {
   }
 
   // The register may have other definitions now, and lose them when a later branch turns out dead.
+  // A source that is defined further down may yet be folded away.
   void note_copy(const Instruction& move) {
     const Operand source = move.inputs[0];
-    if (source.is_constant() || definitions_[source.index()] == 1)
+    if (source.is_constant() || (definitions_[source.index()] == 1 && is_swept_[source.index()]))
       copies_[move.outputs[0]] = source;
   }
 
   bool fold_branch(Instruction& branch) {
-    const Value* condition = constants_.value_of(branch.inputs[0]);
+    const Value* condition = state_.stable_value(unit_, branch.inputs[0]);
     if (condition == nullptr || !condition->is_bool()) return false;
     if (condition->as_bool()) return true;
     branch.opcode = Opcode::Jump;
@@ -109,7 +104,7 @@ class Folder {
     const bool reads_contents = callee == nullptr || !callee->row().has(Trait::ComparesIdentity);
     SmallVector<const Value*, 12> inputs;
     for (const Operand input : instruction.inputs) {
-      if (input.is_register() || (reads_contents && constants_.value_of(input) == nullptr))
+      if (input.is_register() || (reads_contents && state_.stable_value(unit_, input) == nullptr))
         return false;
       inputs.push_back(&unit_.constants[input.index()]);
     }
@@ -123,11 +118,10 @@ class Folder {
         return false;
     }
 
-    std::optional<std::vector<Value>> results = evaluate(context_, unit_, instruction, inputs);
+    std::optional<std::vector<Value>> results = evaluator_.evaluate(instruction, inputs);
     if (!results) return false;
     for (size_t i = 0; i < results->size(); ++i) {
       const Value& result = (*results)[i];
-      if (is_too_long(result)) return false;
       if (identity_of(result) != nullptr && !may_be_shared(instruction.outputs[i])) return false;
     }
     for (size_t i = 0; i < results->size(); ++i) {
@@ -141,14 +135,15 @@ class Folder {
     return mutable_registers_ != nullptr && !(*mutable_registers_)[output];
   }
 
-  Context& context_;
+  Evaluator& evaluator_;
   Unit& unit_;
   Function& function_;
   const FrozenAttributes& frozen_;
   const std::vector<bool>* mutable_registers_;
   const MutableState everything_ = MutableState::everything();
-  StableConstants constants_;
+  const MutableState& state_;
   std::vector<uint32_t> definitions_;
+  std::vector<bool> is_swept_;  // Whether the sweep has passed a definition of the register.
   // What a register is a copy of. It counts only while the register has one definition.
   std::vector<std::optional<Operand>> copies_;
   std::vector<bool> kept_;
@@ -156,9 +151,9 @@ class Folder {
 
 }  // namespace
 
-void fold_constants(Context& context, Unit& unit, uint32_t function_index,
+void fold_constants(Evaluator& evaluator, Unit& unit, uint32_t function_index,
                     const FrozenAttributes& frozen, const Mutations* mutations) {
-  Folder(context, unit, function_index, frozen, mutations).run();
+  Folder(evaluator, unit, function_index, frozen, mutations).run();
 }
 
 }  // namespace litevm

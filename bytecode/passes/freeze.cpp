@@ -26,7 +26,7 @@ std::vector<uint32_t> find_live_functions(const Unit& unit) {
   for (uint32_t i = 0; i < unit.functions.size(); ++i) {
     const Function& function = unit.functions[i];
     if (calls_by_computed_name || unit.is_method(function) ||
-        called.contains(function.short_name())) {
+        function.short_name() == "__getstate__" || called.contains(function.short_name())) {
       live.push_back(i);
     }
   }

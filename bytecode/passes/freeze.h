@@ -20,7 +20,8 @@ class FrozenAttributes {
  public:
   explicit FrozenAttributes(const Unit& unit);
 
-  // The functions that can run once loading is over: methods, and targets of interface calls.
+  // The functions that can run once loading is over: methods, targets of interface calls, and
+  // the __getstate__ that saving calls.
   const std::vector<uint32_t>& live_functions() const { return live_functions_; }
   // Every object that exists when loading ends.
   const std::vector<Value>& objects() const { return objects_; }

@@ -1,11 +1,9 @@
 #include "bytecode/passes/fuse.h"
 
 #include <algorithm>
-#include <map>
 
 #include "bytecode/flow_graph.h"
 #include "bytecode/passes/effects.h"
-#include "bytecode/passes/evaluate.h"
 #include "bytecode/passes/rewrite.h"
 #include "core/value_walk.h"
 
@@ -36,7 +34,30 @@ struct Chain {
   std::optional<Operand> residual;
   Epilogue epilogue;
   PreparedEntry entry;
+  std::string key;  // Equal for chains that do the same to their inputs.
 };
+
+std::string key_of(const Instruction& call, KnownArguments arguments) {
+  std::string key = text("{}(", call.index);
+  const auto add = [&](const Value& part) {
+    if (part.is_tensor()) {
+      const Tensor& tensor = part.as_tensor();
+      const TensorImpl& impl = TensorImpl::of(tensor);
+      key += text("{} {} {} {} {}", static_cast<const void*>(impl.storage.get()), impl.offset,
+                  tensor.strides(), part.repr(), static_cast<const void*>(impl.quantization.get()));
+    } else if (part.is_object()) {
+      key += text("{}", identity_of(part));
+    } else if (identity_of(part) == nullptr) {
+      key += part.repr();
+    }
+    key += ',';
+  };
+  for (const Value* argument : arguments) {
+    if (argument != nullptr) walk(*argument, Objects::Skip, add);
+    key += ';';
+  }
+  return key;
+}
 
 std::optional<Epilogue> followed_by(Epilogue first, const Epilogue& second) {
   const bool is_past_residual = first.adds_residual || first.clamp;
@@ -57,12 +78,14 @@ std::optional<Epilogue> followed_by(Epilogue first, const Epilogue& second) {
 
 class Fuser {
  public:
-  Fuser(Context& context, Unit& unit, Function& function, const MutableState& state)
-      : context_(context),
+  Fuser(Evaluator& evaluator, Unit& unit, Function& function, const MutableState& state,
+        PreparedIndices& indices)
+      : evaluator_(evaluator),
         unit_(unit),
         function_(function),
         code_(function.code),
-        constants_(unit, state),
+        state_(state),
+        indices_(indices),
         definitions_(count_definitions(function)),
         reads_(function.register_count),
         jumps_to_(code_.size()) {
@@ -95,20 +118,28 @@ class Fuser {
 
  private:
   Instruction attempt(const Chain& chain) {
+    const auto [entry, is_new] = indices_.try_emplace(chain.key, unit_.prepared.size());
+    if (is_new) unit_.prepared.push_back(chain.entry);
     Instruction instruction{.opcode = Opcode::TryPrepared,
                             .outputs = {chain.result},
                             .inputs = {code_[chain.head].inputs[0]},
-                            .index = static_cast<uint32_t>(unit_.prepared.size()),
+                            .index = entry->second,
                             .target = chain.end + 1,
                             .origin = code_[chain.head].origin};
     if (chain.residual) instruction.inputs.push_back(*chain.residual);
-    unit_.prepared.push_back(chain.entry);
     return instruction;
+  }
+
+  // Jumping over any other instruction could leave an older value to be read.
+  bool has_one_definition(const Instruction& instruction) const {
+    return std::all_of(instruction.outputs.begin(), instruction.outputs.end(),
+                       [&](Register output) { return definitions_[output] == 1; });
   }
 
   Known known_inputs(const Instruction& instruction) {
     Known known;
-    for (const Operand input : instruction.inputs) known.push_back(constants_.value_of(input));
+    for (const Operand input : instruction.inputs)
+      known.push_back(state_.stable_value(unit_, input));
     return known;
   }
 
@@ -128,7 +159,7 @@ class Fuser {
     if (std::find(arguments.begin() + 1, arguments.end(), nullptr) != arguments.end()) return false;
     arguments[0] = nullptr;
     chain.entry.prepared = declining_on_error([&] {
-      return unit_.callee(head)->row().prepare_hook(context_, arguments, chain.epilogue,
+      return unit_.callee(head)->row().prepare_hook(evaluator_.context(), arguments, chain.epilogue,
                                                     Layout::Free);
     });
     return chain.entry.prepared != nullptr;
@@ -144,11 +175,14 @@ class Fuser {
       return {};
     Chain chain{.head = head, .end = head, .result = code_[head].outputs[0]};
     chain.entry.description = callee->schema().name;
-    if (!prepare(chain)) return {};
+    if (!has_one_definition(code_[head]) || !prepare(chain)) return {};
+    Known arguments = known_inputs(code_[head]);
+    arguments[0] = nullptr;
+    chain.key = key_of(code_[head], arguments);
 
     std::vector<Chain> chains{chain};
     std::map<Register, Value> scalars;
-    for (uint32_t i = head + 1; i < head + kLongestChain && definitions_[chain.result] == 1;) {
+    for (uint32_t i = head + 1; i < head + kLongestChain && has_one_definition(code_[i]);) {
       if (const std::optional<uint32_t> next = step_over(i, chain, scalars)) {
         if (*next <= i) break;
         i = *next;
@@ -188,8 +222,7 @@ class Fuser {
         can_be_mutable(callee->schema().results[0].type)) {
       return std::nullopt;
     }
-    const std::optional<std::vector<Value>> results =
-        evaluate(context_, unit_, instruction, inputs);
+    const std::optional<std::vector<Value>> results = evaluator_.evaluate(instruction, inputs);
     if (!results) return std::nullopt;
     scalars[instruction.outputs[0]] = results->front();
     return i + 1;
@@ -215,13 +248,14 @@ class Fuser {
       if (overwrites_residual && !is_private(chain.residual.value(), chain.head, i)) return false;
     }
 
-    const std::optional<Epilogue> own =
-        declining_on_error([&] { return callee->row().epilogue_hook(context_, arguments); });
+    const std::optional<Epilogue> own = declining_on_error(
+        [&] { return callee->row().epilogue_hook(evaluator_.context(), arguments); });
     if (!own || own->adds_residual != adds) return false;
     std::optional<Epilogue> whole = followed_by(chain.epilogue, *own);
     if (!whole) return false;
     chain.epilogue = std::move(*whole);
     chain.end = i;
+    chain.key += key_of(step, arguments);
     chain.result = step.outputs[0];
     chain.entry.description += " + " + callee->schema().name;
     return prepare(chain);
@@ -254,11 +288,12 @@ class Fuser {
     return mentions.first == chain.head && mentions.last == chain.end;
   }
 
-  Context& context_;
+  Evaluator& evaluator_;
   Unit& unit_;
   Function& function_;
   const std::vector<Instruction>& code_;
-  StableConstants constants_;
+  const MutableState& state_;
+  PreparedIndices& indices_;
   std::vector<uint32_t> definitions_;
   std::vector<Extent> reads_;
   std::vector<Extent> jumps_to_;
@@ -266,8 +301,9 @@ class Fuser {
 
 }  // namespace
 
-void fuse_operators(Context& context, Unit& unit, Function& function, const MutableState& state) {
-  Fuser(context, unit, function, state).run();
+void fuse_operators(Evaluator& evaluator, Unit& unit, Function& function, const MutableState& state,
+                    PreparedIndices& indices) {
+  Fuser(evaluator, unit, function, state, indices).run();
 }
 
 }  // namespace litevm

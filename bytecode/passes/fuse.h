@@ -5,10 +5,19 @@
 // when it succeeds, so unusual inputs and every error take the path that they always did.
 #pragma once
 
+#include <map>
+#include <string>
+
+#include "bytecode/passes/evaluate.h"
 #include "bytecode/passes/mutation.h"
 
 namespace litevm {
 
-void fuse_operators(Context& context, Unit& unit, Function& function, const MutableState& state);
+// Positions in Unit::prepared, by operators and constants. A layer that is used in many places is
+// prepared, and its weights are packed, once.
+using PreparedIndices = std::map<std::string, uint32_t>;
+
+void fuse_operators(Evaluator& evaluator, Unit& unit, Function& function, const MutableState& state,
+                    PreparedIndices& indices);
 
 }  // namespace litevm

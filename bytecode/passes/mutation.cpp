@@ -1,8 +1,10 @@
 #include "bytecode/passes/mutation.h"
 
+#include <algorithm>
 #include <map>
 
 #include "bytecode/passes/effects.h"
+#include "bytecode/passes/items.h"
 #include "core/value_walk.h"
 
 namespace litevm {
@@ -11,7 +13,7 @@ namespace {
 // What is overwritten when the value is changed in place. Views share it.
 const void* memory_of(const Value& value) {
   if (value.is_tensor()) return &storage_of(value.as_tensor());
-  return value.is_list() || value.is_dict() ? identity_of(value) : nullptr;
+  return identity_of(value);
 }
 
 class AliasClasses {
@@ -26,13 +28,13 @@ class AliasClasses {
       for (Register r = 0; r < function.parameter_count; ++r) merge(mutable_, first_register_ + r);
       for (const Instruction& instruction : function.code) add(instruction);
     }
+    add_slots_of_every_object();
 
-    Mutations result{.registers = std::vector<std::vector<bool>>(unit_.functions.size())};
     std::vector<Value> changed;
     for (const auto& [node, value] : stored_) {
       if (find(node) == find(mutable_)) changed.push_back(*value);
     }
-    result.state.add(changed);
+    Mutations result{{unit_, changed}, std::vector<std::vector<bool>>(unit_.functions.size())};
     for (const uint32_t index : frozen_.live_functions()) {
       for (Register r = 0; r < unit_.functions[index].register_count; ++r) {
         result.registers[index].push_back(find(first_nodes[index] + r) == find(mutable_));
@@ -76,10 +78,10 @@ class AliasClasses {
       case Opcode::SetAttr: return link(slot(instruction.index).node, instruction.inputs[1]);
       case Opcode::CallMethod:
       case Opcode::Return: return link_all(mutable_, instruction);
+      case Opcode::MakeDict: return add_dict(instruction);
       case Opcode::Move:
       case Opcode::MakeList:
       case Opcode::MakeTuple:
-      case Opcode::MakeDict:
       case Opcode::Unpack:
       case Opcode::GetItem:
       case Opcode::SliceTuple: return link_all(add_nodes(1), instruction);
@@ -87,7 +89,27 @@ class AliasClasses {
     }
   }
 
+  // A tensor key is found by its identity, which folding would make the same each time.
+  void add_dict(const Instruction& make) {
+    const bool has_tensor_keys = can_be_mutable(unit_.types[make.index].arguments()[0]);
+    link_all(has_tensor_keys ? mutable_ : add_nodes(1), make);
+  }
+
+  // Likewise, `is` can tell a fresh value from the last one.
+  void add_identity_test(const Instruction& call) {
+    const auto is_plain_constant = [&](Operand input) {
+      return input.is_constant() && identity_of(unit_.constants[input.index()]) == nullptr;
+    };
+    if (std::any_of(call.inputs.begin(), call.inputs.end(), is_plain_constant)) return;
+    for (const Operand input : call.inputs) {
+      if (input.is_register()) link(mutable_, input);
+    }
+  }
+
   void add_call(const Instruction& call) {
+    const Operator* callee = unit_.callee(call);
+    if (callee != nullptr && callee->row().has(Trait::ComparesIdentity))
+      return add_identity_test(call);
     const CallEffects effects(unit_, call);
     bool passes_something_on = !effects.is_pure();
     const uint32_t shared = add_nodes(1);
@@ -116,14 +138,23 @@ class AliasClasses {
   void add_read(const Instruction& read) {
     Slot& source = slot(read.index);
     merge(source.node, first_register_ + read.outputs[0]);
-    const auto add_object = [&](const Value& object) {
-      if (object.is_object() && read.index < object.as_object().slots.size()) {
-        stored_.emplace_back(source.node, &object.as_object().slots[read.index]);
+    if (read.inputs[0].is_register()) {
+      source.holds_every_object = true;
+      return;
+    }
+    const Value& object = unit_.constants[read.inputs[0].index()];
+    if (object.is_object() && read.index < object.as_object().slots.size())
+      stored_.emplace_back(source.node, &object.as_object().slots[read.index]);
+  }
+
+  void add_slots_of_every_object() {
+    for (const Value& object : frozen_.objects()) {
+      const std::vector<Value>& values = object.as_object().slots;
+      for (const auto& [index, each] : slots_) {
+        if (index >= values.size()) break;
+        if (each.holds_every_object) stored_.emplace_back(each.node, &values[index]);
       }
-    };
-    if (read.inputs[0].is_constant()) return add_object(unit_.constants[read.inputs[0].index()]);
-    if (std::exchange(source.holds_every_object, true)) return;
-    for (const Value& object : frozen_.objects()) add_object(object);
+    }
   }
 
   const Unit& unit_;
@@ -143,34 +174,49 @@ MutableState MutableState::everything() {
   return state;
 }
 
-void MutableState::add(std::span<const Value> values) {
+MutableState::MutableState(const Unit& unit, std::span<const Value> written) {
   // What an object holds is reached only by GetAttr, which the analysis follows by itself.
-  walk(values, Objects::Skip, [&](const Value& part) {
-    if (const void* memory = memory_of(part)) changed_.insert(memory);
+  walk(written, Objects::Skip, [&](const Value& part) {
+    if (part.is_tensor() || part.is_list() || part.is_dict()) unstable_.insert(memory_of(part));
   });
+
+  // Whatever holds something unstable is unstable too.
+  std::unordered_multimap<const void*, const void*> holders;
+  std::vector<const void*> pending;
+  std::vector<Value> roots = unit.constants;
+  roots.push_back(unit.root);
+  walk(roots, Objects::Enter, [&](const Value& holder) {
+    for_each_item(holder, [&](const Value& item) {
+      if (!is_stable(item)) {
+        pending.push_back(identity_of(holder));
+      } else if (item.kind() >= ValueKind::List) {
+        holders.emplace(identity_of(item), identity_of(holder));
+      }
+    });
+  });
+  while (!pending.empty()) {
+    const void* container = pending.back();
+    pending.pop_back();
+    if (!unstable_.insert(container).second) continue;
+    for (auto [each, end] = holders.equal_range(container); each != end; ++each)
+      pending.push_back(each->second);
+  }
 }
 
 bool MutableState::is_stable(const Value& value) const {
-  bool is_stable = true;
-  walk(value, Objects::Skip, [&](const Value& part) {
-    const void* memory = memory_of(part);
-    if (memory != nullptr && (is_everything_ || changed_.contains(memory))) is_stable = false;
-    if (part.is_object() && part.as_object().native == nullptr) is_stable = false;
-  });
-  return is_stable;
+  if (value.is_object()) return value.as_object().native && value.as_object().slots.empty();
+  const void* memory = memory_of(value);
+  return memory == nullptr || !(is_everything_ || unstable_.contains(memory));
+}
+
+const Value* MutableState::stable_value(const Unit& unit, Operand operand) const {
+  if (operand.is_register()) return nullptr;
+  const Value& value = unit.constants[operand.index()];
+  return is_stable(value) ? &value : nullptr;
 }
 
 Mutations find_mutations(const Unit& unit, const FrozenAttributes& frozen) {
   return AliasClasses(unit, frozen).solve();
-}
-
-const Value* StableConstants::value_of(Operand operand) {
-  if (operand.is_register()) return nullptr;
-  const Value& value = unit_.constants[operand.index()];
-  if (identity_of(value) == nullptr) return &value;
-  const auto [answer, is_new] = answers_.try_emplace(operand.index());
-  if (is_new) answer->second = state_.is_stable(value);
-  return answer->second ? &value : nullptr;
 }
 
 }  // namespace litevm

@@ -20,13 +20,20 @@ class MutableState {
   // The answer to give without analysis.
   static MutableState everything();
 
-  void add(std::span<const Value> values);
+  // `written` may be changed, with all that they hold.
+  MutableState(const Unit& unit, std::span<const Value> written);
+
   // Whether neither the value nor anything inside it can change. Never true of a script object.
+  // A container that the unit did not yet hold must have been made of stable values.
   bool is_stable(const Value& value) const;
+  // The operand's value, if it is a constant that is stable; otherwise null.
+  const Value* stable_value(const Unit& unit, Operand operand) const;
 
  private:
+  MutableState() = default;
+
   bool is_everything_ = false;
-  std::unordered_set<const void*> changed_;  // Storages, lists and dicts.
+  std::unordered_set<const void*> unstable_;  // Storages and containers.
 };
 
 struct Mutations {
@@ -36,19 +43,5 @@ struct Mutations {
 };
 
 Mutations find_mutations(const Unit& unit, const FrozenAttributes& frozen);
-
-// Remembers is_stable() for each constant, since one list may be used by many instructions.
-class StableConstants {
- public:
-  StableConstants(const Unit& unit, const MutableState& state) : unit_(unit), state_(state) {}
-
-  // The operand's value, if it is a constant that cannot change; otherwise null.
-  const Value* value_of(Operand operand);
-
- private:
-  const Unit& unit_;
-  const MutableState& state_;
-  std::unordered_map<uint32_t, bool> answers_;
-};
 
 }  // namespace litevm

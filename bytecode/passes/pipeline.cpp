@@ -1,5 +1,6 @@
 #include "bytecode/passes/pipeline.h"
 
+#include "bytecode/flow_graph.h"
 #include "bytecode/passes/dead_code.h"
 #include "bytecode/passes/fold.h"
 #include "bytecode/passes/fuse.h"
@@ -12,10 +13,10 @@ namespace {
 // A round can remove a branch that wrote a weight, which the next round may then fold.
 constexpr int kFoldingRounds = 2;
 
-void fold_all(Context& context, Unit& unit, const FrozenAttributes& frozen,
+void fold_all(Evaluator& evaluator, Unit& unit, const FrozenAttributes& frozen,
               const Mutations* mutations) {
   for (const uint32_t index : frozen.live_functions()) {
-    fold_constants(context, unit, index, frozen, mutations);
+    fold_constants(evaluator, unit, index, frozen, mutations);
     remove_dead_code(unit.functions[index]);
   }
 }
@@ -23,22 +24,28 @@ void fold_all(Context& context, Unit& unit, const FrozenAttributes& frozen,
 }  // namespace
 
 void fold_branches(Context& context, Unit& unit) {
-  fold_all(context, unit, FrozenAttributes(unit), nullptr);
+  Evaluator evaluator(context, unit);
+  fold_all(evaluator, unit, FrozenAttributes(unit), nullptr);
 }
 
 MutableState optimize(Context& context, Unit& unit) {
   fold_branches(context, unit);
   // Afresh, since a SetAttr in a dead branch no longer counts.
   const FrozenAttributes frozen(unit);
+  Evaluator evaluator(context, unit);
   for (int round = 0; round < kFoldingRounds; ++round) {
     const Mutations mutations = find_mutations(unit, frozen);
-    fold_all(context, unit, frozen, &mutations);
+    fold_all(evaluator, unit, frozen, &mutations);
   }
   remove_unused_constants(unit);
 
   MutableState state = find_mutations(unit, frozen).state;
+  PreparedIndices indices;
   for (const uint32_t index : frozen.live_functions()) {
-    fuse_operators(context, unit, unit.functions[index], state);
+    Function fused = unit.functions[index];
+    fuse_operators(evaluator, unit, fused, state, indices);
+    // Each fusion adds a branch, which must not take a function that loads past the limit on them.
+    if (is_within_flow_limit(fused)) unit.functions[index] = std::move(fused);
     release_dead_values(unit, unit.functions[index], LastUse::HandOver);
   }
   verify(unit);

@@ -189,3 +189,35 @@ TEST_CASE("memory that the caller was given stays valid when the model grows tha
   model.forward({random_floats({1024}, 1)});
   CHECK(first[5] == -5);
 }
+
+TEST_CASE("a copy of a constant that is computed further down the listing is still defined") {
+  Assembled model(true, R"(
+    method forward()
+      jump -> compute
+    use:
+      copy = move sum
+      jump -> done
+    back:
+      return copy
+    compute:
+      sum = aten::add.int 1, 2
+      jump -> use
+    done:
+      jump -> back)");
+  CHECK(model.forward().as_int() == 3);
+}
+
+TEST_CASE("work that no call may ever ask for is not done at load if it is large") {
+  std::string source = "method forward(x)\n jump_unless x -> done\n t0 = make_tuple 1\n";
+  for (int i = 0; i < 64; ++i) source += text(" t{} = make_tuple t{}, t{}\n", i + 1, i, i);
+  source += R"(
+      printed = aten::format '{}', t64
+      zeros = aten::mul.left_t [0], 1000000000
+      total = aten::sum $0
+    done:
+      return 1)";
+  const Tensor vast = floats({1}).view_with({int64_t{1} << 50}, {0}, 0);
+  Assembled model(true, source, {}, {vast});
+  CHECK(model.count("aten::") == 3);
+  CHECK(model.forward({false}).as_int() == 1);
+}

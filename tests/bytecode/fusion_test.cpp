@@ -108,3 +108,33 @@ TEST_CASE("a weight that a method writes is not packed") {
   CHECK(values_of(model.forward({image()})) == Floats{-6, 8, 2, -4});
   CHECK(values_of(model.forward({image()})) == Floats{-12, 16, 4, -8});
 }
+
+TEST_CASE("a layer that is used twice is prepared once, and apart from its variants") {
+  const auto source = R"(
+    method forward(x)
+      a = aten::conv2d x, $0, None, [1, 1]
+      b = aten::conv2d a, $0, None, [1, 1]
+      c = aten::conv2d b, $0, None, [1, 2]
+      d = aten::conv2d c, $0, $1, [1, 1]
+      e = aten::conv2d d, $0, None, [1, 1]
+      f = aten::relu e
+      return f)";
+  CHECK(compile(assemble_top(source, {}, weights()), {}, {}).unit.prepared.size() == 4);
+  // The first pixel, 1 -3, is swapped three times, then swapped and shifted to 5 0, then swapped.
+  CHECK(values_of(Assembled(true, source, {}, weights()).forward({image()})) == Floats{0, 5});
+}
+
+TEST_CASE("a register keeps its older value on a path that leaves a chain before the last step") {
+  Assembled model(true, R"(
+    method forward(x)
+      b = aten::neg x
+      a = aten::conv2d x, $0
+      rank = aten::dim a
+      batched = aten::eq.int rank, 4
+      jump_unless batched -> done
+      b = aten::relu a
+    done:
+      return b)",
+                  {}, weights());
+  CHECK(values_of(model.forward({floats({1, 2}, {2, 1, 1})})) == Floats{-1, -2});
+}

@@ -20,6 +20,7 @@ class MutableState {
   // The answer to give without analysis.
   static MutableState everything();
 
+  MutableState() = default;
   // `written` may be changed, with all that they hold.
   MutableState(const Unit& unit, std::span<const Value> written);
 
@@ -30,8 +31,6 @@ class MutableState {
   const Value* stable_value(const Unit& unit, Operand operand) const;
 
  private:
-  MutableState() = default;
-
   bool is_everything_ = false;
   std::unordered_set<const void*> unstable_;  // Storages and containers.
 };

@@ -1,7 +1,8 @@
 #include "ops/tensor/reshape.h"
 
 #include "core/copy.h"
-#include "core/op_table.h"
+#include "ops/tensor/destination.h"
+#include "ops/tensor/views.h"
 
 namespace litevm {
 namespace {
@@ -61,7 +62,7 @@ Tensor view(const Tensor& self, const Dims& size) {
                "view size is not compatible with input tensor's size and stride: shape {} with "
                "strides {} cannot be viewed as {}. Use .reshape(...) instead.",
                self.shape(), self.strides(), shape);
-  return self.view_with(shape, *strides, self.offset());
+  return make_view(self, shape, *strides, self.offset());
 }
 
 Tensor flatten(Context& context, const Tensor& self, int64_t start_dim, int64_t end_dim) {
@@ -78,11 +79,58 @@ Tensor flatten(Context& context, const Tensor& self, int64_t start_dim, int64_t 
   return reshape(context, self, shape);
 }
 
+Tensor unflatten(const Tensor& self, int64_t dim, const Dims& sizes) {
+  const size_t axis = wrap_dim(dim, self.rank());
+  LITEVM_CHECK(!sizes.empty(), "unflatten: sizes must be non-empty");
+  LITEVM_CHECK(self.rank() > 0, "unflatten: expected at least one dimension, got a 0-d tensor");
+  Dims shape(self.shape().first(axis));
+  for (const int64_t size : infer_shape(sizes, self.size(axis))) shape.push_back(size);
+  for (const int64_t size : self.shape().subspan(axis + 1)) shape.push_back(size);
+  return view(self, shape);
+}
+
+Tensor view_as(const Tensor& self, Activation other) {
+  return view(self, other->shape());
+}
+
+Tensor reshape_as(Context& context, const Tensor& self, Activation other) {
+  return reshape(context, self, other->shape());
+}
+
+Tensor resize_to(Context& context, Activation self, const Dims& size,
+                 std::optional<MemoryFormat> format) {
+  LITEVM_CHECK(format != MemoryFormat::Preserve, "Unsupported memory format Preserve");
+  check_no_channel_scales(self.tensor);
+  count_elements(size);
+  Tensor result = destination_for(context, self, MemoryFormat::Preserve);
+  if (format || result.shape() != IntSpan(size)) {
+    resize(context, result, size, strides_for(size, format.value_or(MemoryFormat::Contiguous)));
+  }
+  return result;
+}
+
+Tensor resize_as(Context& context, Activation self, Activation other,
+                 std::optional<MemoryFormat> format) {
+  if (format == MemoryFormat::Preserve) format = apparent_format(other.tensor);
+  return resize_to(context, self, other->shape(), format);
+}
+
 constexpr std::array kRows{
     op<view>("aten::view(Tensor(a) self, SymInt[] size) -> Tensor(a)"),
     op<reshape>("aten::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)"),
     op<flatten>(
         "aten::flatten.using_ints(Tensor(a) self, int start_dim=0, int end_dim=-1) -> Tensor(a)"),
+    op<unflatten>("aten::unflatten.int(Tensor(a) self, int dim, SymInt[] sizes) -> Tensor(a)"),
+    op<view_as>("aten::view_as(Tensor(a) self, Tensor other) -> Tensor(a)"),
+    op<reshape_as>("aten::reshape_as(Tensor(a) self, Tensor other) -> Tensor(a)"),
+    op<resize_to>(
+        "aten::resize(Tensor self, SymInt[] size, *, MemoryFormat? memory_format=None) -> Tensor")
+        .in_place()
+        .out("out"),
+    op<resize_as>("aten::resize_as(Tensor self, Tensor the_template, *, MemoryFormat? "
+                  "memory_format=None) -> Tensor")
+        .in_place()
+        .out("out"),
 };
 
 }  // namespace
@@ -90,9 +138,9 @@ constexpr std::array kRows{
 Tensor reshape(Context& context, const Tensor& self, const Dims& shape) {
   const Dims sizes = infer_shape(shape, self.numel());
   if (const std::optional<Dims> strides = view_strides(self, sizes)) {
-    return self.view_with(sizes, *strides, self.offset());
+    return make_view(self, sizes, *strides, self.offset());
   }
-  return clone(context, self, MemoryFormat::Contiguous).view_with(sizes, strides_for(sizes), 0);
+  return make_view(clone(context, self, MemoryFormat::Contiguous), sizes, strides_for(sizes), 0);
 }
 
 extern constinit const OpTable reshape_operators{kRows};

@@ -1,28 +1,38 @@
-// Views that pick or reorder dimensions. Each shares its input's storage.
+// Views that add, drop, stretch or reorder dimensions. Each shares its input's storage.
 
-#include "core/op_table.h"
+#include "ops/tensor/views.h"
+
+#include <numeric>
+
+#include "core/copy.h"
 
 namespace litevm {
 namespace {
 
-// Scales that belong to one dimension would have to move with it.
-void check_no_channel_scales(const Tensor& self) {
-  const auto& quantization = TensorImpl::of(self).quantization;
-  LITEVM_CHECK(!quantization || !quantization->axis,
-               "not implemented for tensors that are quantized per channel");
+// A view of the listed axes, in that order.
+Tensor with_axes(const Tensor& self, IntSpan axes) {
+  Dims shape;
+  Dims strides;
+  for (const int64_t axis : axes) {
+    shape.push_back(self.size(axis));
+    strides.push_back(self.stride(axis));
+  }
+  return make_view(self, shape, strides, self.offset());
+}
+
+Dims all_axes(const Tensor& self) {
+  Dims axes(self.rank());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
 }
 
 Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
   const size_t a = wrap_dim(dim0, self.rank());
   const size_t b = wrap_dim(dim1, self.rank());
-  Dims shape(self.shape());
-  Dims strides(self.strides());
-  if (a != b) {
-    check_no_channel_scales(self);
-    std::swap(shape[a], shape[b]);
-    std::swap(strides[a], strides[b]);
-  }
-  return self.view_with(shape, strides, self.offset());
+  if (a == b) return alias(self);
+  Dims axes = all_axes(self);
+  std::swap(axes[a], axes[b]);
+  return with_axes(self, axes);
 }
 
 Tensor transpose_matrix(const Tensor& self) {
@@ -31,27 +41,208 @@ Tensor transpose_matrix(const Tensor& self) {
   return transpose(self, 0, -1);
 }
 
-Tensor select(const Tensor& self, int64_t dim, int64_t index) {
-  LITEVM_CHECK_AS(Index, self.rank() > 0, "select() cannot be applied to a 0-dim tensor.");
-  const size_t axis = wrap_dim(dim, self.rank());
-  const int64_t size = self.size(axis);
-  LITEVM_CHECK_AS(Index, -size <= index && index < size,
-                  "select(): index {} out of range for tensor of size {} at dimension {}", index,
-                  self.shape(), axis);
-  check_no_channel_scales(self);
+Tensor transpose_matrices(const Tensor& self) {
+  LITEVM_CHECK(self.rank() != 1,
+               "tensor.mT is only supported on matrices or batches of matrices. Got 1-D tensor.");
+  return self.rank() == 0 ? self : transpose(self, -2, -1);
+}
 
-  const int64_t position = index < 0 ? index + size : index;
-  return self.view_with(without(self.shape(), axis), without(self.strides(), axis),
-                        checked_add(self.offset(), checked_mul(position, self.stride(axis))));
+Tensor reverse_axes(const Tensor& self) {
+  Dims axes = all_axes(self);
+  std::reverse(axes.begin(), axes.end());
+  return with_axes(self, axes);
+}
+
+Tensor permute(const Tensor& self, const Dims& dims) {
+  LITEVM_CHECK(dims.size() == self.rank(), "expected an order of {} dimensions, got {}",
+               self.rank(), dims);
+  axis_set(dims, self.rank());
+  Dims axes;
+  for (const int64_t dim : dims) axes.push_back(static_cast<int64_t>(wrap_dim(dim, self.rank())));
+  return with_axes(self, axes);
+}
+
+Tensor move_dims(const Tensor& self, const Dims& source, const Dims& destination) {
+  LITEVM_CHECK(source.size() == destination.size(),
+               "source {} and destination {} should contain the same number of dims", source,
+               destination);
+  const auto moved = axis_set(source, self.rank());
+  const auto taken = axis_set(destination, self.rank());
+  if (self.rank() == 0) return alias(self);
+
+  Dims order(self.rank());
+  for (size_t i = 0; i < source.size(); ++i)
+    order[wrap_dim(destination[i], self.rank())] = source[i];
+  int64_t staying = 0;
+  for (size_t place = 0; place < order.size(); ++place) {
+    if (taken[place]) continue;
+    while (moved[staying]) ++staying;
+    order[place] = staying++;
+  }
+  return permute(self, order);
+}
+
+Tensor move_dim(const Tensor& self, int64_t source, int64_t destination) {
+  return move_dims(self, {source}, {destination});
+}
+
+Tensor squeeze_dims(const Tensor& self, const Dims& dims) {
+  const auto named = axis_set(dims, self.rank());
+  Dims kept;
+  for (const int64_t axis : all_axes(self)) {
+    if (!named[axis] || self.size(axis) != 1) kept.push_back(axis);
+  }
+  return with_axes(self, kept);
+}
+
+Tensor squeeze_dim(const Tensor& self, int64_t dim) {
+  return squeeze_dims(self, {dim});
+}
+
+Tensor squeeze(const Tensor& self) {
+  return squeeze_dims(self, all_axes(self));
+}
+
+Tensor expand_to(const Tensor& self, const Dims& size, bool /*implicit*/) {
+  return expand(self, size);
+}
+
+Tensor expand_as(const Tensor& self, Activation other) {
+  return expand(self, other->shape());
+}
+
+Tensor as_strided(const Tensor& self, const Dims& size, const Dims& stride,
+                  std::optional<int64_t> storage_offset) {
+  return make_view(self, size, stride, storage_offset.value_or(self.offset()));
+}
+
+// There are no gradients to detach from.
+Tensor same_tensor(Activation self) {
+  return self.tensor;
 }
 
 constexpr std::array kRows{
+    op<alias>("aten::alias(Tensor(a) self) -> Tensor(a)"),
+    op<alias>("aten::detach(Tensor(a) self) -> Tensor(a)"),
+    op<alias>("aten::data(Tensor self) -> Tensor").with(Trait::MayReturnInput),
+    op<alias>("prim::data(Tensor(a) a) -> Tensor(a)"),
+    op<same_tensor>("aten::detach_(Tensor(a!) self) -> Tensor(a!)"),
+
     op<transpose>("aten::transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)"),
+    op<transpose>("aten::swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)"),
+    op<transpose>("aten::swapaxes(Tensor(a) self, int axis0, int axis1) -> Tensor(a)"),
     op<transpose_matrix>("aten::t(Tensor(a) self) -> Tensor(a)"),
-    op<select>("aten::select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)"),
+    op<transpose_matrices>("aten::mT(Tensor(a) self) -> Tensor(a)"),
+    op<transpose_matrices>("aten::mT.a(Tensor(a) self) -> Tensor(a)"),
+    op<reverse_axes>("aten::numpy_T(Tensor(a) self) -> Tensor(a)"),
+    op<reverse_axes>("aten::numpy_T.a(Tensor(a) self) -> Tensor(a)"),
+    op<permute>("aten::permute(Tensor(a) self, int[] dims) -> Tensor(a)"),
+    op<move_dim>("aten::movedim.int(Tensor(a) self, int source, int destination) -> Tensor(a)"),
+    op<move_dim>("aten::moveaxis.int(Tensor(a) self, int source, int destination) -> Tensor(a)"),
+    op<move_dims>(
+        "aten::movedim.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)"),
+    op<move_dims>(
+        "aten::moveaxis.intlist(Tensor(a) self, int[] source, int[] destination) -> Tensor(a)"),
+    op<squeeze>("aten::squeeze(Tensor(a) self) -> Tensor(a)"),
+    op<squeeze_dim>("aten::squeeze.dim(Tensor(a) self, int dim) -> Tensor(a)"),
+    op<squeeze_dims>("aten::squeeze.dims(Tensor(a) self, int[] dim) -> Tensor(a)"),
+    op<unsqueeze>("aten::unsqueeze(Tensor(a) self, int dim) -> Tensor(a)"),
+    op<expand_to>(
+        "aten::expand(Tensor(a) self, SymInt[] size, *, bool implicit=False) -> Tensor(a)"),
+    op<expand_as>("aten::expand_as(Tensor(a) self, Tensor other) -> Tensor(a)"),
+    op<expand>("aten::broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)"),
+    op<as_strided>("aten::as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? "
+                   "storage_offset=None) -> Tensor(a)"),
+
+    rebinding<transpose>("aten::transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)"),
+    rebinding<transpose>("aten::swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)"),
+    rebinding<transpose>("aten::swapaxes_(Tensor(a!) self, int axis0, int axis1) -> Tensor(a!)"),
+    rebinding<transpose_matrix>("aten::t_(Tensor(a!) self) -> Tensor(a!)"),
+    rebinding<squeeze>("aten::squeeze_(Tensor(a!) self) -> Tensor(a!)"),
+    rebinding<squeeze_dim>("aten::squeeze_.dim(Tensor(a!) self, int dim) -> Tensor(a!)"),
+    rebinding<squeeze_dims>("aten::squeeze_.dims(Tensor(a!) self, int[] dim) -> Tensor(a!)"),
+    rebinding<unsqueeze>("aten::unsqueeze_(Tensor(a!) self, int dim) -> Tensor(a!)"),
+    rebinding<as_strided>("aten::as_strided_(Tensor(a!) self, SymInt[] size, SymInt[] stride, "
+                          "SymInt? storage_offset=None) -> Tensor(a!)"),
+
+    copying<permute>("aten::permute_copy(Tensor self, int[] dims) -> Tensor").out("out"),
 };
 
 }  // namespace
+
+void check_no_channel_scales(const Tensor& self) {
+  const auto& quantization = TensorImpl::of(self).quantization;
+  LITEVM_CHECK(!quantization || !quantization->axis,
+               "not implemented for tensors that are quantized per channel");
+}
+
+Tensor make_view(const Tensor& self, IntSpan shape, IntSpan strides, int64_t offset) {
+  check_no_channel_scales(self);
+  return self.view_with(shape, strides, offset);
+}
+
+std::bitset<kMaxRank> axis_set(IntSpan dims, size_t rank) {
+  std::bitset<kMaxRank> axes;
+  for (const int64_t dim : dims) {
+    const size_t axis = wrap_dim(dim, rank);
+    LITEVM_CHECK(!axes[axis], "dim {} appears multiple times in the list of dims", axis);
+    axes[axis] = true;
+  }
+  return axes;
+}
+
+Tensor alias(const Tensor& self) {
+  return self.view_with(self.shape(), self.strides(), self.offset());
+}
+
+Tensor unsqueeze(const Tensor& self, int64_t dim) {
+  const size_t axis = wrap_dim(dim, self.rank() + 1);
+  Dims shape(self.shape());
+  Dims strides(self.strides());
+  strides.insert_at(axis, axis == self.rank() ? 1 : checked_mul(shape[axis], strides[axis]));
+  shape.insert_at(axis, 1);
+  return make_view(self, shape, strides, self.offset());
+}
+
+Tensor expand(const Tensor& self, const Dims& size) {
+  LITEVM_CHECK(size.size() >= self.rank(),
+               "the number of sizes provided ({}) must be greater or equal to the number of "
+               "dimensions in the tensor ({})",
+               size.size(), self.rank());
+  const size_t added = size.size() - self.rank();
+  Dims shape = size;
+  Dims strides(size.size());
+  for (size_t axis = 0; axis < self.rank(); ++axis) {
+    int64_t& target = shape[added + axis];
+    if (target == -1 || target == self.size(axis)) {
+      target = self.size(axis);
+      strides[added + axis] = self.stride(axis);
+      continue;
+    }
+    LITEVM_CHECK(self.size(axis) == 1,
+                 "The expanded size of the tensor ({}) must match the existing size ({}) at "
+                 "non-singleton dimension {}.  Target sizes: {}.  Tensor sizes: {}",
+                 target, self.size(axis), added + axis, size, self.shape());
+  }
+  for (size_t axis = added; axis-- > 0 && self.rank() > 0;) {
+    if (shape[axis] == 1) strides[axis] = checked_mul(shape[axis + 1], strides[axis + 1]);
+  }
+  return make_view(self, shape, strides, self.offset());
+}
+
+void detail::rebind_to_view(Context&, const Tensor& self, Value& result) {
+  const TensorImpl& view = TensorImpl::of(result.as_tensor());
+  TensorImpl::of(self).rebind(view.storage, view.shape, view.strides, view.offset);
+  result = self;
+}
+
+void detail::copy_view(Context& context, const Tensor& self, Value& result) {
+  if (result.is_list()) {
+    for (Value& piece : result.as_list().items()) copy_view(context, self, piece);
+  } else {
+    result = clone(context, result.as_tensor(), MemoryFormat::Contiguous);
+  }
+}
 
 extern constinit const OpTable view_operators{kRows};
 

@@ -1,0 +1,119 @@
+// Tensor.to and its relatives. The only device is the CPU, and the only layout is strided.
+
+#include "core/copy.h"
+#include "core/op_table.h"
+
+namespace litevm {
+namespace {
+
+using OptionalFormat = std::optional<MemoryFormat>;
+
+void check_device(const Value& device) {
+  if (device.is_none()) return;
+  const std::string& name = device.as_device();
+  LITEVM_CHECK(name == "cpu" || name.starts_with("cpu:"), "expected the device cpu, got {}", name);
+}
+
+Tensor to_dtype(Context& context, Activation self, std::optional<DType> dtype,
+                bool /*non_blocking*/, bool copy, OptionalFormat memory_format) {
+  const DType target = dtype.value_or(self->dtype());
+  const MemoryFormat format = memory_format.value_or(MemoryFormat::Preserve);
+  const bool has_format =
+      format == MemoryFormat::Preserve || format == apparent_format(self.tensor);
+  if (!copy && target == self->dtype() && has_format) return self.tensor;
+  settle_layout(context, self.tensor);
+  Tensor result = empty_like(context, self.tensor, target, format);
+  copy_into(context, result, self.tensor);
+  return result;
+}
+
+Tensor to_given_dtype(Context& context, Activation self, DType dtype, bool non_blocking, bool copy,
+                      OptionalFormat format) {
+  return to_dtype(context, self, dtype, non_blocking, copy, format);
+}
+
+Tensor to_device(Context& context, Activation self, const Value& device, DType dtype,
+                 bool non_blocking, bool copy, OptionalFormat format) {
+  check_device(device);
+  return to_dtype(context, self, dtype, non_blocking, copy, format);
+}
+
+Tensor to_other(Context& context, Activation self, Activation other, bool non_blocking, bool copy,
+                OptionalFormat format) {
+  return to_dtype(context, self, other->dtype(), non_blocking, copy, format);
+}
+
+Tensor to_options(Context& context, Activation self, std::optional<DType> dtype,
+                  std::optional<int64_t> layout, const Value& device,
+                  std::optional<bool> /*pin_memory*/, bool non_blocking, bool copy,
+                  OptionalFormat format) {
+  LITEVM_CHECK(layout.value_or(0) == 0, "expected the strided layout, got layout {}", *layout);
+  check_device(device);
+  return to_dtype(context, self, dtype, non_blocking, copy, format);
+}
+
+Tensor to_copy(Context& context, Activation self, std::optional<DType> dtype,
+               std::optional<int64_t> layout, const Value& device, std::optional<bool> pin_memory,
+               bool non_blocking, OptionalFormat format) {
+  return to_options(context, self, dtype, layout, device, pin_memory, non_blocking, true, format);
+}
+
+Tensor to_prim_dtype(Context& context, Activation self, std::optional<DType> dtype,
+                     bool non_blocking, bool copy) {
+  return to_dtype(context, self, dtype, non_blocking, copy, std::nullopt);
+}
+
+Tensor to_prim_device(Context& context, Activation self, const Value& device,
+                      std::optional<DType> dtype, bool non_blocking, bool copy) {
+  check_device(device);
+  return to_prim_dtype(context, self, dtype, non_blocking, copy);
+}
+
+Tensor to_prim_other(Context& context, Activation self, bool non_blocking, bool copy) {
+  return to_prim_dtype(context, self, std::nullopt, non_blocking, copy);
+}
+
+Tensor type_as(Context& context, Activation self, Activation other) {
+  return to_prim_dtype(context, self, other->dtype(), false, false);
+}
+
+Tensor cpu(Activation self) {
+  return self.tensor;
+}
+
+// Scripts name it in branches that a CPU never takes, so it must load.
+Tensor cuda(Activation) {
+  fail(ErrorKind::Operator, "expected the device cpu, got cuda");
+}
+
+constexpr std::array kRows{
+    op<to_given_dtype>("aten::to.dtype(Tensor(a) self, ScalarType dtype, bool non_blocking=False, "
+                       "bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)"),
+    op<to_device>(
+        "aten::to.device(Tensor(a) self, Device device, ScalarType dtype, bool non_blocking=False, "
+        "bool copy=False, MemoryFormat? memory_format=None) -> Tensor(a)"),
+    op<to_other>("aten::to.other(Tensor(a) self, Tensor other, bool non_blocking=False, bool "
+                 "copy=False, MemoryFormat? memory_format=None) -> Tensor(a)"),
+    op<to_options>(
+        "aten::to.dtype_layout(Tensor(a) self, *, ScalarType? dtype=None, Layout? layout=None, "
+        "Device? device=None, bool? pin_memory=None, bool non_blocking=False, bool copy=False, "
+        "MemoryFormat? memory_format=None) -> Tensor(a)"),
+    op<to_prim_device>("aten::to.prim_Device(Tensor(a) self, Device? device, int? dtype=None, bool "
+                       "non_blocking=False, bool copy=False) -> Tensor(b|a)"),
+    op<to_prim_dtype>("aten::to.prim_dtype(Tensor(a) self, int? dtype=None, bool "
+                      "non_blocking=False, bool copy=False) -> Tensor(b|a)"),
+    op<to_prim_other>("aten::to.prim_other(Tensor(a) self, bool non_blocking=False, bool "
+                      "copy=False) -> Tensor(b|a)"),
+    op<to_copy>("aten::_to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, "
+                "Device? device=None, bool? pin_memory=None, bool non_blocking=False, "
+                "MemoryFormat? memory_format=None) -> Tensor"),
+    op<type_as>("aten::type_as(Tensor self, Tensor other) -> Tensor").with(Trait::MayReturnInput),
+    op<cpu>("aten::cpu(Tensor(a) self) -> Tensor(b|a)"),
+    op<cuda>("aten::cuda(Tensor(a) self) -> Tensor(b|a)"),
+};
+
+}  // namespace
+
+extern constinit const OpTable conversion_operators{kRows};
+
+}  // namespace litevm

@@ -1,0 +1,133 @@
+// Copies in which the elements are reversed, rotated, repeated or partly zeroed.
+
+#include <cstring>
+
+#include "core/strided_loop.h"
+#include "ops/tensor/destination.h"
+#include "ops/tensor/join.h"
+#include "ops/tensor/reshape.h"
+#include "ops/tensor/views.h"
+
+namespace litevm {
+namespace {
+
+Tensor flip(Context& context, const Tensor& self, const Dims& dims) {
+  const auto flipped = axis_set(dims, self.rank());
+  check_no_channel_scales(self);
+  Tensor result = empty_like(context, self, self.dtype());
+  if (self.numel() == 0) return result;
+
+  Dims strides(self.strides());
+  int64_t last = 0;
+  for (size_t axis = 0; axis < self.rank(); ++axis) {
+    if (!flipped[axis]) continue;
+    last += (self.size(axis) - 1) * strides[axis];
+    strides[axis] = -strides[axis];
+  }
+  const size_t size = element_size(self.dtype());
+  const ConvertRun move = converter(self.dtype(), self.dtype());
+  StridedLoop loop(self.shape());
+  loop.add(result);
+  loop.add(static_cast<std::byte*>(self.raw_data()) + last * size, size, strides);
+  loop.run_parallel(context, [&](const StridedLoop::Run& run) {
+    move(run.data[0], run.step[0], run.data[1], run.step[1], run.count);
+  });
+  return result;
+}
+
+Tensor roll_along(Context& context, const Tensor& self, int64_t shift, int64_t dim) {
+  if (self.numel() == 0) return clone(context, self);
+  LITEVM_CHECK_AS(Index, self.rank() > 0, "Dimension specified as {} but tensor has no dimensions",
+                  dim);
+  const int64_t size = self.size(wrap_dim(dim, self.rank()));
+  const int64_t remainder = shift % size;
+  const int64_t start = remainder > 0 ? size - remainder : -remainder;
+  const Tensor tail = narrow(self, dim, start, size - start);
+  const Tensor head = narrow(self, dim, 0, start);
+  return cat(context, {tail, head}, dim);
+}
+
+Tensor roll(Context& context, const Tensor& self, const Dims& shifts, const Dims& dims) {
+  if (dims.empty() && shifts.size() == 1) {
+    const Tensor flat = reshape(context, self, {self.numel()});
+    return reshape(context, roll_along(context, flat, shifts[0], 0), self.shape());
+  }
+  LITEVM_CHECK(!shifts.empty() && shifts.size() == dims.size(),
+               "shifts and dimensions must align. shifts: {}, dims: {}", shifts, dims);
+  Tensor result = self;
+  for (size_t i = 0; i < dims.size(); ++i) result = roll_along(context, result, shifts[i], dims[i]);
+  return result;
+}
+
+Tensor repeat(Context& context, const Tensor& self, const Dims& repeats) {
+  LITEVM_CHECK(repeats.size() >= self.rank(), "expected at least {} repeats for shape {}, got {}",
+               self.rank(), self.shape(), repeats);
+  check_not_quantized(self);
+  Tensor tile = self;
+  while (tile.rank() < repeats.size()) tile = unsqueeze(tile, 0);
+  Dims shape;
+  Dims tiled_shape;  // Each dimension as two: which tile, and where in it.
+  Dims tiled_strides;
+  const auto add_dimension = [&](int64_t size, int64_t stride) {
+    if (size == 1) return;  // Or doubling the rank could take it past the limit.
+    tiled_shape.push_back(size);
+    tiled_strides.push_back(stride);
+  };
+  for (size_t axis = 0; axis < repeats.size(); ++axis) {
+    LITEVM_CHECK(repeats[axis] >= 0, "repeats may not be negative, got {}", repeats);
+    shape.push_back(checked_mul(repeats[axis], tile.size(axis)));
+    add_dimension(repeats[axis], 0);
+    add_dimension(tile.size(axis), tile.stride(axis));
+  }
+  Tensor result = context.empty(shape, self.dtype());
+  if (result.numel() == 0) return result;
+  copy_into(context, reshape(context, result, tiled_shape),
+            self.view_with(tiled_shape, tiled_strides, self.offset()));
+  return result;
+}
+
+enum class Triangle : uint8_t { Lower, Upper };
+
+Tensor keep_triangle(Context& context, const Tensor& self, int64_t diagonal, Triangle kept) {
+  LITEVM_CHECK(self.rank() >= 2, "input tensor must have at least 2 dimensions, got shape {}",
+               self.shape());
+  check_not_quantized(self);
+  Tensor result = clone(context, self, MemoryFormat::Contiguous);
+  if (result.numel() == 0) return result;
+
+  const int64_t rows = self.size(self.rank() - 2);
+  const int64_t columns = self.size(self.rank() - 1);
+  const int64_t shift = std::clamp(diagonal, -rows, columns) + (kept == Triangle::Lower ? 1 : 0);
+  const size_t size = element_size(self.dtype());
+  auto* const data = static_cast<std::byte*>(result.raw_data());
+  for (int64_t row = 0; row < result.numel() / columns; ++row) {
+    const int64_t border = std::clamp<int64_t>(row % rows + shift, 0, columns);
+    const int64_t begin = kept == Triangle::Lower ? border : 0;
+    const int64_t end = kept == Triangle::Lower ? columns : border;
+    std::memset(data + (row * columns + begin) * size, 0, (end - begin) * size);
+  }
+  return result;
+}
+
+template <Triangle Kept>
+Tensor triangle(Context& context, const Tensor& self, int64_t diagonal) {
+  return keep_triangle(context, self, diagonal, Kept);
+}
+
+constexpr std::array kRows{
+    op<flip>("aten::flip(Tensor self, int[] dims) -> Tensor").out("out"),
+    op<roll>("aten::roll(Tensor self, SymInt[1] shifts, int[1] dims=[]) -> Tensor").out("out"),
+    op<repeat>("aten::repeat(Tensor self, SymInt[] repeats) -> Tensor").out("out"),
+    op<triangle<Triangle::Lower>>("aten::tril(Tensor self, SymInt diagonal=0) -> Tensor")
+        .in_place()
+        .out("out"),
+    op<triangle<Triangle::Upper>>("aten::triu(Tensor self, SymInt diagonal=0) -> Tensor")
+        .in_place()
+        .out("out"),
+};
+
+}  // namespace
+
+extern constinit const OpTable rearranging_operators{kRows};
+
+}  // namespace litevm

@@ -1,0 +1,190 @@
+// Views of a part of a tensor, and lists of views that divide one.
+
+#include "core/copy.h"
+#include "ops/tensor/views.h"
+
+namespace litevm {
+namespace {
+
+// An empty or expanded tensor can have any size at no cost, but each of its pieces takes memory.
+constexpr int64_t kMaxPieces = int64_t{1} << 22;
+
+int64_t offset_of(const Tensor& self, size_t axis, int64_t position) {
+  return checked_add(self.offset(), checked_mul(position, self.stride(axis)));
+}
+
+// `length` positions along `axis`, `step` apart.
+Tensor positions(const Tensor& self, size_t axis, int64_t start, int64_t length, int64_t step = 1) {
+  Dims shape(self.shape());
+  Dims strides(self.strides());
+  shape[axis] = length;
+  // A step too large to multiply is never taken.
+  if (__builtin_mul_overflow(self.stride(axis), step, &strides[axis])) {
+    strides[axis] = self.stride(axis);
+  }
+  return make_view(self, shape, strides, offset_of(self, axis, start));
+}
+
+Tensor select(const Tensor& self, int64_t dim, int64_t index) {
+  LITEVM_CHECK_AS(Index, self.rank() > 0, "select() cannot be applied to a 0-dim tensor.");
+  const size_t axis = wrap_dim(dim, self.rank());
+  const int64_t size = self.size(axis);
+  LITEVM_CHECK_AS(Index, -size <= index && index < size,
+                  "select(): index {} out of range for tensor of size {} at dimension {}", index,
+                  self.shape(), axis);
+  return make_view(self, without(self.shape(), axis), without(self.strides(), axis),
+                   offset_of(self, axis, index < 0 ? index + size : index));
+}
+
+Tensor slice(const Tensor& self, int64_t dim, std::optional<int64_t> start,
+             std::optional<int64_t> end, int64_t step) {
+  LITEVM_CHECK_AS(Index, self.rank() > 0, "slice() cannot be applied to a 0-dim tensor.");
+  const size_t axis = wrap_dim(dim, self.rank());
+  LITEVM_CHECK(step > 0, "slice step must be positive, got {}", step);
+  const int64_t size = self.size(axis);
+  const auto clamped = [&](int64_t bound) {
+    return std::clamp<int64_t>(bound < 0 ? bound + size : bound, 0, size);
+  };
+  const int64_t first = clamped(start.value_or(0));
+  const int64_t span = clamped(end.value_or(size)) - first;
+  return positions(self, axis, first, span > 0 ? (span - 1) / step + 1 : 0, step);
+}
+
+Tensor narrow_from_tensor(const Tensor& self, int64_t dim, const Tensor& start, int64_t length) {
+  LITEVM_CHECK(start.rank() == 0 && is_integer(start.dtype()),
+               "start must be an 0-dim integral Tensor, got {}", Value(start));
+  return narrow(self, dim, item(start).to<int64_t>(), length);
+}
+
+Tensor diagonal(const Tensor& self, int64_t offset, int64_t dim1, int64_t dim2) {
+  const size_t rows = wrap_dim(dim1, self.rank());
+  const size_t columns = wrap_dim(dim2, self.rank());
+  LITEVM_CHECK(rows != columns, "diagonal dimensions cannot be identical {}, {}", dim1, dim2);
+  const int64_t shift = std::clamp(offset, -self.size(rows), self.size(columns));
+  const int64_t length = std::min(self.size(rows) + std::min<int64_t>(shift, 0),
+                                  self.size(columns) - std::max<int64_t>(shift, 0));
+  const auto others = [&](IntSpan dims) {
+    return without(without(dims, std::max(rows, columns)), std::min(rows, columns));
+  };
+  Dims shape = others(self.shape());
+  Dims strides = others(self.strides());
+  shape.push_back(length);
+  strides.push_back(checked_add(self.stride(rows), self.stride(columns)));
+  return make_view(self, shape, strides,
+                   offset_of(self, shift < 0 ? rows : columns, length > 0 ? std::abs(shift) : 0));
+}
+
+Tensor unfold(const Tensor& self, int64_t dim, int64_t size, int64_t step) {
+  const size_t axis = wrap_dim(dim, self.rank());
+  const int64_t length = self.rank() == 0 ? 1 : self.size(axis);
+  LITEVM_CHECK(size >= 0 && size <= length,
+               "maximum size for tensor at dimension {} is {} but size is {}", axis, length, size);
+  LITEVM_CHECK(step > 0, "step is {} but must be > 0", step);
+  if (self.rank() == 0) return make_view(self, {size}, {1}, self.offset());
+
+  Dims shape(self.shape());
+  Dims strides(self.strides());
+  shape[axis] = checked_add((length - size) / step, 1);
+  strides[axis] = checked_mul(strides[axis], step);
+  shape.push_back(size);
+  strides.push_back(self.stride(axis));
+  return make_view(self, shape, strides, self.offset());
+}
+
+size_t axis_to_split(const Tensor& self, int64_t dim) {
+  LITEVM_CHECK(self.rank() > 0, "expected at least a 1-dimensional tensor");
+  return wrap_dim(dim, self.rank());
+}
+
+std::vector<Tensor> make_pieces(int64_t count, FunctionRef<Tensor(int64_t)> piece) {
+  LITEVM_CHECK_AS(Limit, count <= kMaxPieces,
+                  "a tensor may be split into at most {} pieces, got {}", kMaxPieces, count);
+  std::vector<Tensor> pieces;
+  pieces.reserve(count);
+  for (int64_t i = 0; i < count; ++i) pieces.push_back(piece(i));
+  return pieces;
+}
+
+std::vector<Tensor> split(const Tensor& self, int64_t split_size, int64_t dim) {
+  const size_t axis = axis_to_split(self, dim);
+  const int64_t size = self.size(axis);
+  LITEVM_CHECK(split_size > 0 || (split_size == 0 && size == 0),
+               "cannot split a dimension of size {} into pieces of size {}", size, split_size);
+  return make_pieces(size == 0 ? 1 : (size - 1) / split_size + 1, [&](int64_t i) {
+    return positions(self, axis, i * split_size, std::min(split_size, size - i * split_size));
+  });
+}
+
+std::vector<Tensor> split_with_sizes(const Tensor& self, const Dims& sizes, int64_t dim) {
+  const size_t axis = axis_to_split(self, dim);
+  int64_t start = 0;
+  std::vector<Tensor> pieces = make_pieces(std::ssize(sizes), [&](int64_t i) {
+    LITEVM_CHECK(sizes[i] >= 0 && sizes[i] <= self.size(axis) - start,
+                 "split sizes {} do not fit in dimension {} of shape {}", sizes, axis,
+                 self.shape());
+    return positions(self, axis, std::exchange(start, start + sizes[i]), sizes[i]);
+  });
+  LITEVM_CHECK(start == self.size(axis),
+               "split_with_sizes expects split_sizes to sum exactly to {}, but got {}",
+               self.size(axis), sizes);
+  return pieces;
+}
+
+std::vector<Tensor> chunk(const Tensor& self, int64_t chunks, int64_t dim) {
+  LITEVM_CHECK(chunks > 0, "chunk expects `chunks` to be greater than 0, got: {}", chunks);
+  const int64_t size = self.size(axis_to_split(self, dim));
+  if (size == 0) return make_pieces(chunks, [&](int64_t) { return alias(self); });
+  return split(self, (size - 1) / chunks + 1, dim);
+}
+
+std::vector<Tensor> unbind(const Tensor& self, int64_t dim) {
+  LITEVM_CHECK_AS(Index, self.rank() > 0, "Dimension specified as {} but tensor has no dimensions",
+                  dim);
+  return make_pieces(self.size(wrap_dim(dim, self.rank())),
+                     [&](int64_t i) { return select(self, dim, i); });
+}
+
+constexpr std::array kRows{
+    op<select>("aten::select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)"),
+    op<slice>("aten::slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, "
+              "SymInt step=1) -> Tensor(a)"),
+    op<narrow>("aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)"),
+    op<narrow_from_tensor>(
+        "aten::narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)"),
+    op<diagonal>(
+        "aten::diagonal(Tensor(a) self, int offset=0, int dim1=0, int dim2=1) -> Tensor(a)"),
+    op<unfold>("aten::unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)"),
+
+    op<split>(
+        "aten::split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]"),
+    op<split_with_sizes>(
+        "aten::split(Tensor(a -> *) self, int[] split_sizes, int dim=0) -> Tensor(a)[]"),
+    op<split_with_sizes>(
+        "aten::split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]"),
+    op<split_with_sizes>("aten::split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int "
+                         "dim=0) -> Tensor(a)[]"),
+    op<chunk>("aten::chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]"),
+    op<unbind>("aten::unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]"),
+
+    copying<unbind>("aten::unbind_copy.int(Tensor self, int dim=0) -> Tensor[]"),
+};
+
+}  // namespace
+
+Tensor narrow(const Tensor& self, int64_t dim, int64_t start, int64_t length) {
+  LITEVM_CHECK(self.rank() > 0, "narrow() cannot be applied to a 0-dim tensor.");
+  LITEVM_CHECK(length >= 0, "narrow(): length must be non-negative, got {}", length);
+  const size_t axis = wrap_dim(dim, self.rank());
+  const int64_t size = self.size(axis);
+  LITEVM_CHECK_AS(Index, -size <= start && start <= size,
+                  "start out of range (expected to be in range of [{}, {}], but got {})", -size,
+                  size, start);
+  const int64_t first = start < 0 ? start + size : start;
+  LITEVM_CHECK(length <= size - first, "start ({}) + length ({}) exceeds dimension size ({}).",
+               first, length, size);
+  return positions(self, axis, first, length);
+}
+
+extern constinit const OpTable slice_operators{kRows};
+
+}  // namespace litevm

@@ -2,6 +2,7 @@
 
 import argparse
 import faulthandler
+import io
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,7 @@ import torch
 
 import litevm
 from programs import generate
+from torch.jit.mobile import _load_for_lite_interpreter
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/oracle"))
@@ -89,11 +91,14 @@ def call(model, method, arguments):
 
 
 def compare(program, lite_tool, report):
-    model = oracle.export(script(program.module), _save_mobile_debug_info=program.keeps_source)
-    pair = oracle.Pair(model)
+    module = script(program.module)
+    # PyTorch cannot always load the debug records that it writes.
+    models = [_load_for_lite_interpreter(io.BytesIO(oracle.export(module)))]
+    model = oracle.export(module, _save_mobile_debug_info=program.keeps_source)
+    models += [litevm.load(model, threads=1, optimize=each) for each in (True, False)]
     report.is_fused = is_fused(model, lite_tool)
     for number, (method, arguments) in enumerate(program.calls):
-        want, *runs = [call(each, method, arguments) for each in [pair.reference, *pair.models]]
+        want, *runs = [call(each, method, arguments) for each in models]
         for got, label in zip(runs, ["optimised", "unoptimised"], strict=True):
             oracle.assert_same(got[0], want[0], f"call {number}, {label}: result")
             oracle.assert_same(got[1], want[1], f"call {number}, {label}: arguments")

@@ -118,6 +118,13 @@ def test_without_arguments_the_first_bundled_input_is_used(lite_run, fixtures):
     assert lite_run.json(fixtures / "bundled.ptl", "other") == "first"
 
 
+def test_a_bundled_input_is_preferred_to_none_but_not_to_a_default(lite_run, fixtures, echo):
+    assert lite_run.json(fixtures / "bundled.ptl", "optional") == {"tuple": ["bundled", 1]}
+    assert lite_run.json(fixtures / "bundled.ptl", "optional", "null") == {"tuple": [None, None]}
+    assert lite_run.json(fixtures / "bundled.ptl", "defaulted") == 4
+    assert lite_run.json(echo, "optional") is None
+
+
 @pytest.mark.parametrize("method", ["forward", "scalars", "table", "nested", "point", "either"])
 def test_without_a_bundled_input_the_message_gives_a_command_that_works(lite_run, echo, method):
     Path("it's a model.ptl").write_bytes(echo.read_bytes())

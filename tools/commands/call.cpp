@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <new>
+#include <optional>
 
 #include "tools/failure.h"
 #include "tools/input/argument.h"
@@ -69,8 +70,13 @@ std::string example_json(const Type& type) {
       method.str(), example);
 }
 
-std::vector<Value> first_bundled_input(Module& module, const MethodSignature& method,
-                                       const CallOptions& options) {
+// A file cannot tell an Optional parameter with no default from one whose default is None.
+bool wants_value(const Parameter& parameter) {
+  return !parameter.default_value || parameter.default_value->is_none();
+}
+
+std::optional<std::vector<Value>> first_bundled_input(Module& module,
+                                                      const MethodSignature& method) {
   std::string getter = "get_all_bundled_inputs_for_" + method.name;
   if (method.name == "forward" && module.program().find_method(getter) == nullptr) {
     getter = "get_all_bundled_inputs";
@@ -81,7 +87,7 @@ std::vector<Value> first_bundled_input(Module& module, const MethodSignature& me
       return inputs.as_list()[0].as_tuple().items();
     }
   }
-  fail_for_lack_of_arguments(method, options);
+  return std::nullopt;
 }
 
 }  // namespace
@@ -103,8 +109,10 @@ Call read_call(Module& module, const CallOptions& options) {
   if (has_method) words = words.subspan(1);
 
   const std::vector<Parameter>& parameters = method.parameters;
-  if (words.empty() && !parameters.empty() && !parameters[0].default_value) {
-    return {method.name, first_bundled_input(module, method, options)};
+  if (words.empty() && std::ranges::any_of(parameters, wants_value)) {
+    if (auto bundled = first_bundled_input(module, method))
+      return {method.name, std::move(*bundled)};
+    if (!parameters[0].default_value) fail_for_lack_of_arguments(method, options);
   }
 
   Call call{method.name, {}};

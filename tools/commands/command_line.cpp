@@ -209,6 +209,9 @@ void lite_run(std::vector<std::string> words) {
   app.add_flag("--json", options.json, "Print the whole result as JSON");
   add_text(app, "--output", "FILE.npz", "Store the result's tensors under the keys 0, 1, ...",
            [&](const std::string& path) { options.output = path; });
+  add_text(app, "--dump-operators", "FILE.npz",
+           "Store every operator's tensors under the keys STEP/MODULE/OPERATOR",
+           [&](const std::string& path) { options.operator_dump = path; });
   add_call(app, options.call, [&] { run(options); });
   dispatch(app, std::move(words));
 }

@@ -15,6 +15,7 @@ struct RunOptions {
   std::optional<size_t> top;
   std::optional<std::string> labels;
   std::optional<std::string> output;
+  std::optional<std::string> operator_dump;
 };
 
 struct BenchOptions {

@@ -1,14 +1,14 @@
-// A result's tensors as a NumPy archive: a zip of .npy files.
+#include "tools/output/npz.h"
 
 #include <unistd.h>
 #include <zip.h>
 
 #include <cerrno>
 #include <cstring>
+#include <utility>
 
 #include "tools/failure.h"
 #include "tools/npy_format.h"
-#include "tools/output/result.h"
 
 namespace litevm::tools {
 namespace {
@@ -44,65 +44,59 @@ void check_zip(bool succeeded) {
   if (!succeeded) fail("{}", std::strerror(errno));
 }
 
-// Built beside its destination, and removed unless it is committed.
-class PendingArchive {
- public:
-  explicit PendingArchive(fs::path destination)
-      : destination_(std::move(destination)),
-        partial_(destination_.parent_path() / fmt::format(".lite_run-{}.partial", getpid())),
-        zip_(zipOpen64(partial_.c_str(), APPEND_STATUS_CREATE)) {
-    check_zip(zip_ != nullptr);
+void write_bytes(zipFile zip, std::string_view bytes) {
+  for (size_t done = 0; done < bytes.size(); done += kLargestWrite) {
+    const std::string_view part = bytes.substr(done, kLargestWrite);
+    check_zip(zipWriteInFileInZip(zip, part.data(), part.size()) == ZIP_OK);
   }
-  PendingArchive(const PendingArchive&) = delete;
-  PendingArchive& operator=(const PendingArchive&) = delete;
-  ~PendingArchive() {
-    if (zip_ != nullptr) zipClose(zip_, nullptr);
-    unlink(partial_.c_str());
-  }
+}
 
-  void add(const std::string& name, const Tensor& tensor) {
+}  // namespace
+
+NpzWriter::NpzWriter(const fs::path& path) : subject_("cannot write " + path.string()) {
+  concerning(subject_, [&] {
+    // Renaming would replace a device, a pipe or a link, where the user meant to write through it.
+    if (fs::exists(path) && !fs::is_regular_file(path)) fail("it is not a regular file");
+    destination_ = fs::weakly_canonical(path);
+    partial_ = destination_.parent_path() / fmt::format(".lite_run-{}.partial", getpid());
+    zip_ = zipOpen64(partial_.c_str(), APPEND_STATUS_CREATE);
+    check_zip(zip_ != nullptr);
+  });
+}
+
+NpzWriter::~NpzWriter() {
+  if (zip_ != nullptr) zipClose(zip_, nullptr);
+  unlink(partial_.c_str());
+}
+
+void NpzWriter::add(const std::string& key, const Tensor& tensor) {
+  concerning(subject_, [&] {
     const NpyType type = npy_type_for(tensor.dtype());
     const Tensor dense = tensor.to(type.dtype).contiguous();
     const size_t size = dense.numel() * element_size(type.dtype);
     const zip_fileinfo info{.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
-    check_zip(zipOpenNewFileInZip64(zip_, name.c_str(), &info, nullptr, 0, nullptr, 0, nullptr,
-                                    /*method=*/0, /*level=*/0,
+    check_zip(zipOpenNewFileInZip64(zip_, (key + ".npy").c_str(), &info, nullptr, 0, nullptr, 0,
+                                    nullptr, /*method=*/0, /*level=*/0,
                                     /*zip64=*/size > kLargestWrite) == ZIP_OK);
-    write(npy_header(type.code, dense.shape()));
-    write({static_cast<const char*>(dense.raw_data()), size});
+    write_bytes(zip_, npy_header(type.code, dense.shape()));
+    write_bytes(zip_, {static_cast<const char*>(dense.raw_data()), size});
     check_zip(zipCloseFileInZip(zip_) == ZIP_OK);
-  }
+  });
+}
 
-  void commit() {
+void NpzWriter::commit() {
+  concerning(subject_, [&] {
     check_zip(zipClose(std::exchange(zip_, nullptr), nullptr) == ZIP_OK);
     fs::rename(partial_, destination_);
-  }
-
- private:
-  void write(std::string_view bytes) {
-    for (size_t done = 0; done < bytes.size(); done += kLargestWrite) {
-      const std::string_view part = bytes.substr(done, kLargestWrite);
-      check_zip(zipWriteInFileInZip(zip_, part.data(), part.size()) == ZIP_OK);
-    }
-  }
-
-  fs::path destination_;
-  fs::path partial_;
-  zipFile zip_;
-};
-
-}  // namespace
+  });
+}
 
 void write_npz(const fs::path& path, std::span<const Tensor> tensors) {
-  concerning("cannot write " + path.string(), [&] {
-    // Renaming would replace a device, a pipe or a link, where the user meant to write through it.
-    if (fs::exists(path) && !fs::is_regular_file(path)) fail("it is not a regular file");
-    PendingArchive archive(fs::weakly_canonical(path));
-    for (size_t index = 0; index < tensors.size(); ++index) {
-      archive.add(fmt::format("{}.npy", index), tensors[index]);
-    }
-    archive.commit();
-  });
+  NpzWriter archive(path);
+  for (size_t index = 0; index < tensors.size(); ++index) {
+    archive.add(std::to_string(index), tensors[index]);
+  }
+  archive.commit();
 }
 
 }  // namespace litevm::tools

@@ -3,9 +3,7 @@
 
 #include <litevm/value.h>
 
-#include <filesystem>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -26,8 +24,5 @@ std::string json_number(double number);
 // The `count` best classes in each row of `scores`.
 void print_top(const Tensor& scores, size_t count,
                const std::optional<std::vector<std::string>>& labels, bool as_json);
-
-// Stores the tensors under the keys 0, 1, ... The file is replaced whole or not at all.
-void write_npz(const std::filesystem::path& path, std::span<const Tensor> tensors);
 
 }  // namespace litevm::tools

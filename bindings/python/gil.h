@@ -50,4 +50,16 @@ class ReleasedGil {
   PyThreadState* state_ = PyEval_SaveThread();
 };
 
+// Takes the GIL on any thread, whether or not that holds it already.
+class AcquiredGil {
+ public:
+  AcquiredGil() = default;
+  AcquiredGil(const AcquiredGil&) = delete;
+  AcquiredGil& operator=(const AcquiredGil&) = delete;
+  ~AcquiredGil() { PyGILState_Release(state_); }
+
+ private:
+  PyGILState_STATE state_ = sleep_if_python_exits(PyGILState_Ensure);
+};
+
 }  // namespace litevm::python

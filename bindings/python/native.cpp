@@ -7,9 +7,9 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <mutex>
-
+#include "errors.h"
 #include "gil.h"
+#include "instance.h"
 #include "tensors.h"
 #include "values.h"
 
@@ -18,69 +18,6 @@ using namespace nb::literals;
 
 namespace litevm::python {
 namespace {
-
-const char* kind_name(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::Load: return "load";
-    case ErrorKind::Argument: return "argument";
-    case ErrorKind::Operator: return "operator";
-    case ErrorKind::Index: return "index";
-    case ErrorKind::Value: return "value";
-    case ErrorKind::Script: return "script";
-    case ErrorKind::Save: return "save";
-    case ErrorKind::Limit: break;
-  }
-  return "limit";
-}
-
-// A message may quote a damaged file or a file name, neither of which need be UTF-8.
-nb::object lenient_text(std::string_view text) {
-  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
-}
-
-void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const Error& error) {
-    const nb::object type = nb::module_::import_("litevm._errors")
-                                .attr(error.kind() == ErrorKind::Script ? "ScriptError" : "Error");
-    const ErrorSite& site = error.site();
-    const nb::object raised = call(type, lenient_text(error.what()), kind_name(error.kind()),
-                                   lenient_text(error.message()), lenient_text(site.operator_name),
-                                   lenient_text(site.raised_class));
-    PyErr_SetObject(type.ptr(), raised.ptr());
-  }
-}
-
-// A Module whose calls take turns until each result has been converted: a result may be one of the
-// model's own lists, which the next call could change.
-class Instance {
- public:
-  Instance(const Source& source, size_t threads, bool optimize, std::optional<SimdTarget> simd)
-      : module_(Program::load(source, {.optimize = optimize, .simd = simd}), {.threads = threads}) {
-  }
-
-  const Module& module() const { return module_; }
-
-  nb::object run(std::string_view name, const nb::tuple& positional, const nb::dict& keywords,
-                 nb::handle wrap_tensor) {
-    Arguments arguments = from_python(module_.program().method(name), positional, keywords);
-    std::unique_lock turn(turn_, std::defer_lock);
-    Value result;
-    {
-      const ReleasedGil released;
-      turn.lock();
-      result =
-          module_.run_method(name, std::move(arguments.positional), std::move(arguments.keywords));
-    }
-    return to_python(result, wrap_tensor);
-  }
-
- private:
-  Module module_;
-  // Recursive, since a finalizer that runs during conversion may call the model.
-  std::recursive_mutex turn_;
-};
 
 void bind_source(nb::module_& native) {
   nb::class_<Source>(native, "Source")
@@ -107,6 +44,42 @@ std::optional<SimdTarget> simd_target_named(const std::optional<std::string>& na
   return std::nullopt;
 }
 
+void bind_saving(nb::module_& native) {
+  nb::class_<SaveOptions>(native, "SaveOptions")
+      .def(
+          "__init__",
+          [](SaveOptions* self, const std::optional<std::string>& format, bool strip_debug) {
+            new (self) SaveOptions{.strip_debug = strip_debug};
+            if (format) self->format = format == "zip" ? FileFormat::Zip : FileFormat::Flatbuffer;
+          },
+          "format"_a.none(), "strip_debug"_a)
+      .def("add_extra_file",
+           [](SaveOptions& self, const std::string& name, const nb::bytes& content) {
+             self.extra_files[name].assign(content.c_str(), content.size());
+           });
+  native.def("convert", &convert, nb::call_guard<ReleasedGil>());
+}
+
+nb::dict extra_files(const Instance& instance) {
+  const Program& program = instance.module().program();
+  nb::dict files;
+  for (const std::string& name : program.extra_file_names()) {
+    const std::string content = program.extra_file(name).value_or("");
+    files[lenient_text(name)] = nb::bytes(content.data(), content.size());
+  }
+  return files;
+}
+
+nb::object parameters(const Instance& instance, std::string_view name) {
+  const MethodSignature* method = instance.module().program().find_method(name);
+  if (method == nullptr) return nb::none();
+  nb::dict types;
+  for (const Parameter& parameter : method->parameters) {
+    types[lenient_text(parameter.name)] = lenient_text(parameter.type.str());
+  }
+  return types;
+}
+
 void bind_instance(nb::module_& native) {
   nb::class_<Instance>(native, "Instance")
       .def(
@@ -114,10 +87,16 @@ void bind_instance(nb::module_& native) {
           [](Instance* self, const Source& source, size_t threads, bool optimize,
              const std::optional<std::string>& simd) {
             const ReleasedGil released;
-            new (self) Instance(source, threads, optimize, simd_target_named(simd));
+            const LoadOptions options{.optimize = optimize, .simd = simd_target_named(simd)};
+            new (self) Instance(Module(Program::load(source, options), {.threads = threads}));
           },
           "source"_a, "threads"_a, "optimize"_a, "simd"_a.none())
-      .def("run", &Instance::run)
+      .def("run", &Instance::run, "name"_a, "positional"_a, "keywords"_a, "wrap_tensor"_a,
+           "wrap_device"_a, "observer"_a.none())
+      .def("save", &Instance::save)
+      .def("save_to_bytes", &Instance::save_to_bytes)
+      .def("extra_files", &extra_files)
+      .def("parameters", &parameters)
       .def("threads", [](const Instance& self) { return self.module().threads(); })
       .def("simd",
            [](const Instance& self) {
@@ -143,9 +122,10 @@ void bind_instance(nb::module_& native) {
 void bind(nb::module_& native) {
   // Objects that a program still holds when it exits are no leak of ours.
   nb::set_leak_warnings(false);
-  nb::register_exception_translator(translate_error);
+  register_error_translator();
   bind_source(native);
   bind_tensor(native);
+  bind_saving(native);
   bind_instance(native);
   native.def("version", &version);
   native.def("simd_targets", [] {

@@ -47,9 +47,8 @@ constexpr auto kSharedDTypes = std::to_array<SharedDType>({
 // The last view of an array may end on any thread, with or without the GIL.
 void release_array(WritableArray* array) {
   if (!Py_IsInitialized()) return;
-  const PyGILState_STATE state = sleep_if_python_exits(PyGILState_Ensure);
+  const AcquiredGil acquired;
   delete array;
-  PyGILState_Release(state);
 }
 
 // Undefined if the memory is read-only, misaligned or negatively strided, or of a foreign dtype.

@@ -14,7 +14,8 @@ namespace {
 
 class Writer {
  public:
-  explicit Writer(nb::handle wrap_tensor) : wrap_tensor_(wrap_tensor) {}
+  Writer(nb::handle wrap_tensor, nb::handle wrap_device, bool lenient)
+      : wrap_tensor_(wrap_tensor), wrap_device_(wrap_device), lenient_(lenient) {}
 
   nb::object write(const Value& value, size_t depth) {
     if (depth > kMaxDepth) {
@@ -28,19 +29,23 @@ class Writer {
       case ValueKind::Float: return nb::float_(value.as_float());
       case ValueKind::Complex: return nb::cast(value.as_complex());
       case ValueKind::Str: return text(value.as_str());
-      case ValueKind::Device: return text(value.as_device());
+      case ValueKind::Device: return call(wrap_device_, text(value.as_device()));
       case ValueKind::Tensor: return call(wrap_tensor_, Tensor(value.as_tensor()));
       case ValueKind::List: return once(value.as_list(), depth);
       case ValueKind::Tuple: return once(value.as_tuple(), depth);
       case ValueKind::Dict: return once(value.as_dict(), depth);
       case ValueKind::Object: break;
     }
+    if (lenient_) return nb::none();
     throw Error(ErrorKind::Value, "the result holds an instance of " + value.type().str() +
                                       ", which has no meaning outside the model");
   }
 
  private:
-  static nb::str text(const std::string& utf8) { return nb::str(utf8.data(), utf8.size()); }
+  nb::object text(const std::string& utf8) const {
+    if (lenient_) return lenient_text(utf8);
+    return nb::str(utf8.data(), utf8.size());
+  }
 
   // A container that appears many times stays one object, or a small result could unfold into an
   // exponentially large one.
@@ -78,13 +83,25 @@ class Writer {
   }
 
   nb::handle wrap_tensor_;
+  nb::handle wrap_device_;
+  bool lenient_;
   std::unordered_map<const void*, nb::object> written_;
 };
 
 }  // namespace
 
-nb::object to_python(const Value& value, nb::handle wrap_tensor) {
-  return Writer(wrap_tensor).write(value, 0);
+nb::object to_python(const Value& value, nb::handle wrap_tensor, nb::handle wrap_device) {
+  return Writer(wrap_tensor, wrap_device, /*lenient=*/false).write(value, 0);
+}
+
+nb::object snapshot(std::span<const Value> values) {
+  const nb::object copy = helper("to_numpy_copy");
+  return Writer(copy, nb::handle(&PyUnicode_Type), /*lenient=*/true)
+      .write(Value::tuple({values.begin(), values.end()}), 0);
+}
+
+nb::object lenient_text(std::string_view text) {
+  return nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "backslashreplace");
 }
 
 }  // namespace litevm::python

@@ -20,7 +20,15 @@ struct Arguments {
 Arguments from_python(const MethodSignature& method, const nanobind::tuple& positional,
                       const nanobind::dict& keywords);
 
-// `wrap_tensor` turns each _native.Tensor into the array type that the caller wants.
-nanobind::object to_python(const Value& value, nanobind::handle wrap_tensor);
+// The wrappers turn each _native.Tensor, and each device's name, into what the caller wants.
+nanobind::object to_python(const Value& value, nanobind::handle wrap_tensor,
+                           nanobind::handle wrap_device);
+
+// A tuple of copies, with numpy arrays for tensors. Values in mid-run may be ones that no result
+// could hold: a class instance becomes None, and a part of a character becomes an escape.
+nanobind::object snapshot(std::span<const Value> values);
+
+// For text that may quote a damaged file or a file name, neither of which need be UTF-8.
+nanobind::object lenient_text(std::string_view text);
 
 }  // namespace litevm::python

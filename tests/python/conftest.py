@@ -18,3 +18,13 @@ def probe(path):
 @pytest.fixture
 def echo(probe):
     return lambda value: probe.run_method("echo", value)
+
+
+@pytest.fixture
+def tool_fixtures():
+    return Path(__file__).parents[1] / "fixtures" / "tools"
+
+
+@pytest.fixture
+def layers(tool_fixtures):
+    return litevm.load(tool_fixtures / "layers.ptl", threads=1)

@@ -110,6 +110,25 @@ def test_an_operator_names_itself_when_it_fails(probe):
     assert (raised.value.kind, raised.value.operator) == ("operator", "aten::add")
 
 
+def test_without_debug_records_an_error_names_the_module_by_its_weight(layers):
+    with pytest.raises(litevm.Error) as raised:
+        layers(np.zeros(3, np.float32), X)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.method, error.module_path) == ("forward", "stem.0")
+    assert (error.hierarchy, error.frames, error.traceback) == ("", (), "")
+
+
+def test_a_method_has_its_bundled_inputs(tool_fixtures, probe):
+    model = litevm.load(tool_fixtures / "bundled.ptl")
+    first, second = model.bundled_inputs()
+    assert model(*first).tolist() == [3, 6]
+    assert model(*second).tolist() == [[35] * 40] * 40
+    assert model.bundled_inputs("other") == [("first",), ("second",)]
+    assert probe.bundled_inputs() == []
+    with pytest.raises(ValueError, match="got 'absent'"):
+        model.bundled_inputs("absent")
+
+
 def test_a_raise_in_the_model_is_a_script_error_that_survives_pickling(probe):
     with pytest.raises(litevm.ScriptError) as raised:
         probe.run_method("refuse", "no {thanks} %s")
@@ -161,8 +180,10 @@ time.sleep(0.05)
         IN_A_DAEMON_THREAD.format("model.run_method('increment', numpy.ones(3), 1000)"),
         IN_A_DAEMON_THREAD.format("model.run_method('echo', [numpy.ones(3) for _ in range(9999)])"),
         IN_A_DAEMON_THREAD.format("litevm.load(sys.argv[1])"),
+        "model.set_observer(lambda *event: None)"
+        + IN_A_DAEMON_THREAD.format("model.run_method('increment', numpy.ones(3), 1000)"),
     ],
-    ids=["holding an array", "running", "converting", "loading"],
+    ids=["holding an array", "running", "converting", "loading", "observing"],
 )
 def test_python_exits_cleanly_while_a_model_is_in_use(path, ending):
     program = (

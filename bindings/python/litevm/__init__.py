@@ -5,8 +5,18 @@ scores = model(numpy.zeros((1, 3, 224, 224), numpy.float32))
 """
 
 from litevm import _native
-from litevm._errors import Error, ScriptError
+from litevm._errors import Error, Frame, ScriptError
+from litevm._files import convert
 from litevm._module import Module, export_operator_list, load, simd_targets
 
-__all__ = ["Error", "Module", "ScriptError", "export_operator_list", "load", "simd_targets"]
+__all__ = [
+    "Error",
+    "Frame",
+    "Module",
+    "ScriptError",
+    "convert",
+    "export_operator_list",
+    "load",
+    "simd_targets",
+]
 __version__: str = _native.version()

@@ -42,6 +42,10 @@ def to_numpy(tensor: _native.Tensor) -> NDArray[Any]:
     return np.asarray(memoryview(tensor.export())).view(tensor.dtype)
 
 
+def to_numpy_copy(tensor: _native.Tensor) -> NDArray[Any]:
+    return np.array(to_numpy(tensor))
+
+
 @functools.lru_cache(maxsize=256)
 def _named_tuple_class(qualified_name: str, fields: tuple[str, ...]) -> Any:
     return collections.namedtuple(qualified_name.rpartition(".")[2], fields, rename=True)

@@ -1,13 +1,16 @@
 """Loading a model and calling its methods."""
 
+import contextlib
 import operator
 import os
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
-from litevm import _native
+from litevm import _files, _native
 from litevm._convert import to_numpy
+from litevm._files import ExtraFiles, FileFormat, FilePath, ModelSource
 
-ModelSource = str | os.PathLike[str] | bytes | bytearray | memoryview | BinaryIO
+Observer = Callable[[str, str, tuple[Any, ...]], object]
 
 _MAX_THREADS = 1024
 
@@ -23,6 +26,7 @@ class Module:
 
     def __init__(self, instance: _native.Instance) -> None:
         self._instance = instance
+        self._observer: Observer | None = None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.run_method("forward", *args, **kwargs)
@@ -33,13 +37,82 @@ class Module:
 
     def run_method(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Call a method by name. Other Python threads run meanwhile."""
+        return self._run(name, args, kwargs, to_numpy, str)
+
+    def _run(
+        self,
+        name: str,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        wrap_tensor: Callable[[_native.Tensor], Any],
+        wrap_device: Callable[[str], Any],
+    ) -> Any:
         if not isinstance(name, str):
             raise TypeError(f"a method's name must be a str, got {type(name).__name__}")
-        return self._instance.run(name, args, kwargs, to_numpy)
+        return self._instance.run(name, args, kwargs, wrap_tensor, wrap_device, self._observer)
 
     def find_method(self, name: str) -> bool:
         """Whether the model has this method."""
         return name in self.signatures
+
+    def bundled_inputs(self, method: str = "forward") -> list[tuple[Any, ...]]:
+        """The argument tuples that `torch.utils.bundled_inputs` stored for a method, if any."""
+        if not self.find_method(method):
+            raise ValueError(f"method must be one of {list(self.signatures)}, got {method!r}")
+        getter = f"get_all_bundled_inputs_for_{method}"
+        if method == "forward" and not self.find_method(getter):
+            getter = "get_all_bundled_inputs"
+        return list(self.run_method(getter)) if self.find_method(getter) else []
+
+    def set_observer(self, observer: Observer | None) -> None:
+        """Call `observer(operator, module_path, outputs)` after every operator of later calls.
+
+        `outputs` is a tuple of copies. An exception that the observer raises ends the call and
+        reaches the caller. It may not call or save this model. None stops observing.
+        """
+        if observer is not None and not callable(observer):
+            raise TypeError(f"an observer must be callable or None, got {type(observer).__name__}")
+        self._observer = observer
+
+    @contextlib.contextmanager
+    def observe(self, observer: Observer) -> Iterator[None]:
+        """Use this observer inside a `with` block, and the previous one again after it."""
+        previous = self._observer
+        self.set_observer(observer)
+        try:
+            yield
+        finally:
+            self._observer = previous
+
+    def save(
+        self,
+        target: FilePath | BinaryIO,
+        *,
+        format: FileFormat | None = None,
+        strip_debug: bool = False,
+        extra_files: ExtraFiles | None = None,
+    ) -> None:
+        """Write the program as it was loaded, with the current values of its attributes.
+
+        Args:
+            target: A binary file, or a path, which is replaced whole or not at all.
+            format: By default, the format that the model was loaded from.
+            strip_debug: Whether to leave out the debug records and the source text.
+            extra_files: Added to the model's own, replacing any of the same name.
+        """
+        options = _files.save_options(format, strip_debug, extra_files)
+        if isinstance(target, str | os.PathLike):
+            self._instance.save(_files.checked_path(target), options)
+        elif hasattr(target, "write"):
+            _files.require_binary(target)
+            target.write(self._instance.save_to_bytes(options))
+        else:
+            raise TypeError(f"expected a path or a binary file, got {type(target).__name__}")
+
+    @property
+    def extra_files(self) -> dict[str, bytes]:
+        """What the exporter was given as `_extra_files`."""
+        return self._instance.extra_files()
 
     @property
     def signatures(self) -> dict[str, str]:
@@ -58,26 +131,6 @@ class Module:
 
     def __repr__(self) -> str:
         return f"<litevm.Module {'; '.join(self.signatures.values())}>"
-
-
-def _open(source: Any) -> _native.Source:
-    if isinstance(source, str | os.PathLike):
-        if "\0" in os.fsdecode(source):
-            raise ValueError("a path may not hold a null character; pass a model's data as bytes")
-        return _native.Source.file(source)
-    name = "the buffer"
-    if hasattr(source, "read"):
-        if hasattr(source, "encoding"):
-            raise TypeError('a model file must be opened in binary mode, "rb"')
-        name = str(getattr(source, "name", name))
-        source = source.read()
-    if not isinstance(source, bytes):
-        try:
-            source = memoryview(source).tobytes()
-        except TypeError:
-            expected = "a path, bytes or a binary file"
-            raise TypeError(f"expected {expected}, got {type(source).__name__}") from None
-    return _native.Source.memory(source, os.fsencode(name))
 
 
 def load(
@@ -100,7 +153,7 @@ def load(
         raise ValueError(f"threads must be between 0 and {_MAX_THREADS}, got {threads}")
     if simd is not None and simd not in simd_targets():
         raise ValueError(f"simd must be one of {simd_targets()} on this machine, got {simd!r}")
-    return Module(_native.Instance(_open(source), threads, bool(optimize), simd))
+    return Module(_native.Instance(_files.open_source(source), threads, bool(optimize), simd))
 
 
 def export_operator_list(module: Module) -> set[str]:

@@ -120,7 +120,10 @@ class AliasClasses {
     }
     for (size_t i = 0; passes_something_on && i < call.inputs.size(); ++i) {
       if (effects.shares_input(i)) link(shared, call.inputs[i]);
-      if (effects.writes(i)) link(mutable_, call.inputs[i]);
+      if (!effects.writes(i)) continue;
+      link(mutable_, call.inputs[i]);
+      // A constant joins no classes, yet what is put into it can be reached by all its other uses.
+      if (effects.shares_input(i)) merge(mutable_, shared);
     }
   }
 

@@ -87,3 +87,25 @@ TEST_CASE("isinstance judges a list inside a tuple by its declared type") {
   CHECK(model.forward({Value::tuple({Value::list(TypeKind::Str)})}).as_bool());
   CHECK_FALSE(model.forward({Value::tuple({Value::list(TypeKind::Int)})}).as_bool());
 }
+
+TEST_CASE("what is put into a frozen list can be changed by whoever reads that list") {
+  const Tensor weight = floats({1});
+  Assembled model(true, R"(
+    method forward()
+      list = get_attr<0> self
+      fresh = aten::neg $0
+      same = aten::append.t list, fresh
+      also = aten::append.t list, $1
+      return None
+    method bump(index)
+      list = get_attr<0> self
+      item = aten::__getitem__.t list, index
+      changed = aten::add_.Scalar item, 10
+      return changed)",
+                  {Value::list(TypeKind::Tensor)}, {floats({1}), weight});
+  for (int call = 0; call < 2; ++call) model.forward();
+  CHECK(values_of(model.run("bump", {0})) == Floats{9});
+  CHECK(values_of(model.run("bump", {2})) == Floats{9});
+  CHECK(values_of(model.run("bump", {1})) == Floats{11});
+  CHECK(values_of(weight) == Floats{1});
+}

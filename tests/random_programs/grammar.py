@@ -73,7 +73,7 @@ EXPRESSIONS = {
         "(<int> * <int> % 23)",
         "(<int> // <divisor>)",
         "(<int> % <divisor>)",
-        "(-<int>)",
+        "(-abs(<int>))",
         "(<int> & <int>)",
         "abs(<int>)",
         "min(<int>, <int>)",
@@ -116,7 +116,7 @@ EXPRESSIONS = {
         "(not <bool>)",
         "(<bool> and <bool>)",
         "(<bool> or <bool>)",
-        "(<maybe> is None)",
+        "self.is_absent(<maybe>)",
         "(<int> in <~ints>)",
         "(<key> in <~counts>)",
         "(<~ints> == <~ints>)",
@@ -315,6 +315,8 @@ def either(self, takes_first: bool, first: Any, second: Any) -> Any:
     if takes_first:
         return first
     return second
+def is_absent(self, number: Optional[int]) -> bool:
+    return number is None
 def or_else(self, number: Optional[int], fallback: int) -> int:
     return fallback if number is None else number
 """

@@ -92,9 +92,11 @@ def call(model, method, arguments):
 
 def compare(program, lite_tool, report):
     module = script(program.module)
-    # PyTorch cannot always load the debug records that it writes.
-    models = [_load_for_lite_interpreter(io.BytesIO(oracle.export(module)))]
-    model = oracle.export(module, _save_mobile_debug_info=program.keeps_source)
+    model = oracle.export(module)
+    models = [_load_for_lite_interpreter(io.BytesIO(model))]
+    # Only for litevm, since PyTorch cannot always load the debug records that it writes.
+    if program.keeps_source:
+        model = oracle.export(module, _save_mobile_debug_info=True)
     models += [litevm.load(model, threads=1, optimize=each) for each in (True, False)]
     report.is_fused = is_fused(model, lite_tool)
     for number, (method, arguments) in enumerate(program.calls):

@@ -6,9 +6,8 @@ from dataclasses import dataclass, field, replace
 
 import grammar
 
-KINDS = list(grammar.ANNOTATIONS)
-# The kinds that are declared, passed and returned, with the commonest listed twice.
-COMMON_KINDS = [*KINDS, "int", "ints", "vec", "vec", "mat"]
+# The commonest are listed twice.
+KINDS = [*grammar.ANNOTATIONS, "int", "ints", "vec", "vec", "mat"]
 PLACEHOLDER = re.compile(r"<([~=]?)([a-z]+)>")
 
 
@@ -76,6 +75,9 @@ def indented(lines):
 class ModuleWriter:
     def __init__(self, rng, is_top):
         self.rng = rng
+        # With few kinds, and many constants, the same values meet more often.
+        self.kinds = rng.sample(KINDS, rng.choice([2, 4, 8, len(KINDS)]))
+        self.constant_share = rng.choice([0.05, 0.3])
         self.source = ModuleSource()
         self.attributes = []
         self.methods = []
@@ -111,7 +113,7 @@ class ModuleWriter:
             self.source.attributes.append((name, "Tensor", self.fill(template, Scope([]), 0)))
         self.source.attributes.append(("seen", "List[str]", "[]"))
         matrices = []
-        for kind in ["bool", *self.rng.choices(COMMON_KINDS, k=count)]:
+        for kind in ["bool", *self.rng.choices(self.kinds, k=count)]:
             name, value = self.new_name(kind), self.literal(kind)
             if matrices and kind in ("vec", "mat") and self.rng.random() < 0.7:
                 views = ["[1]", "[:, 2]"] if kind == "vec" else ["", ".t()"]
@@ -123,10 +125,10 @@ class ModuleWriter:
             self.attributes.append(Variable(f"self.{name}", kind, not is_stable, is_stable))
 
     def write_method(self, name, length):
-        kinds = self.rng.choices(COMMON_KINDS, k=self.rng.randint(1, 3))
+        kinds = self.rng.choices(self.kinds, k=self.rng.randint(1, 3))
         if self.has_convolutions:
             kinds.append("image")
-        method = Method(name, ["int", *kinds], self.rng.choice(COMMON_KINDS))
+        method = Method(name, ["int", *kinds], self.rng.choice(self.kinds))
         parameters = [Variable(self.new_name(kind), kind) for kind in method.parameters]
         scope = Scope([*self.attributes, *parameters], method.result)
         self.convolutions_left = 2 if self.has_convolutions else 0
@@ -180,7 +182,7 @@ class ModuleWriter:
 
     def expression(self, kind, scope, size=2):
         roll = self.rng.random
-        if size > 0 and roll() < 0.08:
+        if size > 0 and roll() < self.constant_share:
             constants = [each for each in scope.variables if each.is_stable]
             scope = replace(scope, variables=constants)
         if size > 0 and roll() < 0.65:
@@ -226,7 +228,7 @@ class ModuleWriter:
         return f"{variable.name} = {value}"
 
     def declare(self, scope):
-        kind = self.rng.choice(COMMON_KINDS)
+        kind = self.rng.choice(self.kinds)
         return [self.bind(scope, kind, self.expression(kind, scope))]
 
     def assign(self, scope):

@@ -79,9 +79,13 @@ std::tuple<double, double> float_divmod(double a, double b) {
 }
 
 std::tuple<double, double> mixed_divmod(const Value& a, const Value& b) {
-  LITEVM_CHECK(real_of(b) != 0, "ZeroDivisionError: float divmod()");
-  const double whole = float_floordiv(real_of(a), real_of(b));
-  return {whole, real_of(a) - whole * real_of(b)};
+  const auto operand = [](const Value& number) {
+    return number.is_float() ? rounded_to_single(number.as_float()) : real_of(number);
+  };
+  LITEVM_CHECK(operand(b) != 0, "ZeroDivisionError: float divmod()");
+  const auto whole = static_cast<double>(
+      whole_to_int(std::floor(static_cast<float>(operand(a)) / static_cast<float>(operand(b)))));
+  return {whole, operand(a) - whole * operand(b)};
 }
 
 double real_power(double base, double exponent) {
@@ -220,11 +224,11 @@ constexpr auto kRows =
              op<wrapping_neg<int64_t>>("aten::neg.int(int a) -> int"),
              op<wrapping_neg<double>>("aten::neg.float(float a) -> float"),
              op<negative>("aten::neg.complex(complex a) -> complex"),
-             op<negative>("aten::neg.Scalar(Scalar a) -> Scalar"),
+             op<with_single_result<negative>>("aten::neg.Scalar(Scalar a) -> Scalar"),
              op<absolute>("prim::abs.int(int a) -> int"),
              op<absolute>("prim::abs.float(float a) -> float"),
              op<absolute>("prim::abs.complex(complex a) -> float"),
-             op<absolute>("prim::abs.Scalar(Scalar a) -> Scalar"),
+             op<with_single_result<absolute>>("prim::abs.Scalar(Scalar a) -> Scalar"),
              op<both<int64_t>>("aten::__and__.int(int a, int b) -> int"),
              op<both<bool>>("aten::__and__.bool(bool a, bool b) -> bool"),
              op<either<int64_t>>("aten::__or__.int(int a, int b) -> int"),

@@ -13,7 +13,15 @@ namespace litevm::builtins {
 namespace {
 
 int64_t to_int(const Value& number) {
-  return number.is_int() ? number.as_int() : convert<int64_t>(real_of(number));
+  return convert<int64_t>(real_of(number));
+}
+
+int64_t scalar_to_int(const Value& number) {
+  return number.is_int() ? number.as_int() : whole_to_int(std::trunc(real_of(number)));
+}
+
+double int_to_float(int64_t number) {
+  return static_cast<float>(number);
 }
 
 bool to_bool(const Value& number) {
@@ -70,10 +78,10 @@ int64_t code_of(const std::string& letter) {
 constexpr std::array kRows{
     op<to_int>("aten::Int.bool(bool a) -> int"),
     op<to_int>("aten::Int.float(float a) -> int"),
-    op<to_int>("aten::Int.Scalar(Scalar a) -> int"),
+    op<scalar_to_int>("aten::Int.Scalar(Scalar a) -> int"),
     op<parse_int>("aten::Int.str(str a) -> int"),
     op<real_of>("aten::Float.bool(bool a) -> float"),
-    op<real_of>("aten::Float.int(int a) -> float"),
+    op<int_to_float>("aten::Float.int(int a) -> float"),
     op<real_of>("aten::Float.Scalar(Scalar a) -> float"),
     op<parse_float>("aten::Float.str(str a) -> float"),
     op<to_bool>("aten::Bool.int(int a) -> bool"),

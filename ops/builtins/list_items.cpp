@@ -74,7 +74,7 @@ template <class Relation>
 List& best_list(List& a, List& b) {
   const auto [x, y] = std::mismatch(a.begin(), a.end(), b.begin(), b.end(), are_equal);
   if (x == a.end() || y == b.end()) return Relation()(b.size(), a.size()) ? b : a;
-  return beats<Relation>(*x, *y) ? a : b;
+  return beats<Relation>(*y, *x) ? b : a;
 }
 
 template <class T>

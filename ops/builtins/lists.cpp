@@ -38,6 +38,7 @@ void insert(List& list, int64_t index, const Value& item) {
 }
 
 void delete_item(List& list, int64_t index) {
+  LITEVM_CHECK(list.size() > 0, "pop index out of range: the list is empty");
   list.items().erase(place_of(list, index));
 }
 

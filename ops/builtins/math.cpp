@@ -30,10 +30,7 @@ Value as_real_or_complex(const Value& number) {
 
 template <RealFunction Round>
 Value rounded_to_int(const Value& number) {
-  if (number.is_int()) return number;
-  const double whole = Round(real_of(number));
-  LITEVM_CHECK(whole >= -0x1p63 && whole < 0x1p63, "Cannot convert float {} to integer", whole);
-  return static_cast<int64_t>(whole);
+  return number.is_int() ? number.as_int() : whole_to_int(Round(real_of(number)));
 }
 
 double degrees(double angle) {
@@ -110,7 +107,7 @@ template <Word Name, auto Function>
 constexpr std::array<OpRow, 3> to_float() {
   return {op<Function>(kSchema<"aten::$.int(int a) -> float", Name>),
           op<Function>(kSchema<"aten::$.float(float a) -> float", Name>),
-          op<Function>(kSchema<"aten::$.Scalar(Scalar a) -> Scalar", Name>)};
+          op<with_single_result<Function>>(kSchema<"aten::$.Scalar(Scalar a) -> Scalar", Name>)};
 }
 
 template <Word Name, RealFunction Round>

@@ -18,6 +18,16 @@ inline Complex complex_of(const Value& number) {
   return number.is_complex() ? number.as_complex() : Complex(real_of(number));
 }
 
+// PyTorch passes some floats through single precision, and a model's results depend on it.
+inline double rounded_to_single(double number) {
+  return static_cast<float>(number);
+}
+
+inline int64_t whole_to_int(double whole) {
+  LITEVM_CHECK(whole >= -0x1p63 && whole < 0x1p63, "Cannot convert float {} to integer", whole);
+  return static_cast<int64_t>(whole);
+}
+
 // Unlike std::abs, right for the lowest int too.
 constexpr uint64_t magnitude(int64_t number) {
   return number < 0 ? -static_cast<uint64_t>(number) : static_cast<uint64_t>(number);
@@ -25,6 +35,13 @@ constexpr uint64_t magnitude(int64_t number) {
 
 // PyTorch's division, which differs from the compiler's around zero and infinity.
 Complex complex_quotient(Complex a, Complex b);
+
+// The Scalar overload of a function of one number.
+template <auto Function>
+Value with_single_result(const Value& number) {
+  const Value result = Function(number);
+  return result.is_float() ? rounded_to_single(result.as_float()) : result;
+}
 
 template <auto OnReals>
 Value as_reals(const Value& a, const Value& b) {

@@ -12,7 +12,7 @@ namespace {
 // "0.10000000000000001".
 std::string float_text(double number) {
   const bool is_whole = number >= -0x1p63 && number < 0x1p63 && number == std::trunc(number);
-  return is_whole ? text("{:.0f}.", number) : text("{:.17g}", number);
+  return is_whole ? text("{}.", static_cast<int64_t>(number)) : text("{:.17g}", number);
 }
 
 std::string complex_text(std::complex<double> number) {
@@ -75,10 +75,6 @@ class Printer {
 };
 
 }  // namespace
-
-void append_tensor(const Context&, std::string& out, const Tensor& tensor) {
-  append_text(out, Value(tensor).repr());
-}
 
 void append_printed(const Context& context, std::string& out, const Value& value) {
   Printer(context, out).print(value, 0);

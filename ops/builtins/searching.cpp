@@ -178,11 +178,13 @@ Value split_from_end(const std::string& self, const std::string& separator, int6
   return Value::list(TypeKind::Str, std::move(parts));
 }
 
+// Unlike Python's, it keeps each line's end as an item of its own.
 Value split_lines(const std::string& self, bool keep_ends) {
   std::vector<Value> lines;
   for (string_view rest = self; !rest.empty();) {
     const auto [line, end] = take_part(rest, line_end_length);
-    append_item(lines, string_view(line.data(), line.size() + (keep_ends ? end.size() : 0)));
+    append_item(lines, line);
+    if (keep_ends && !end.empty()) append_item(lines, end);
   }
   return Value::list(TypeKind::Str, std::move(lines));
 }

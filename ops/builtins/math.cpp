@@ -48,7 +48,8 @@ double log_gamma(double x) {
 }
 
 Value angle(const Value& number) {
-  return std::arg(complex_of(number));
+  if (number.is_complex()) return std::arg(number.as_complex());
+  return std::signbit(real_of(number)) ? std::numbers::pi : 0.0;
 }
 
 double real_log_base(double x, double base) {

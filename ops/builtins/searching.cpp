@@ -143,7 +143,7 @@ size_t space_length(string_view text) {
 }
 
 size_t line_end_length(string_view text) {
-  if (text.starts_with("\r\n") || text.starts_with("\u0085")) return 2;
+  if (text.starts_with("\u0085")) return 2;
   if ((text[0] >= '\n' && text[0] <= '\r') || (text[0] >= '\x1C' && text[0] <= '\x1E')) return 1;
   return text.starts_with("\u2028") || text.starts_with("\u2029") ? 3 : 0;
 }
@@ -178,7 +178,7 @@ Value split_from_end(const std::string& self, const std::string& separator, int6
   return Value::list(TypeKind::Str, std::move(parts));
 }
 
-// Unlike Python's, it keeps each line's end as an item of its own.
+// Unlike Python's, it takes CR LF for two ends, and keeps each end as an item of its own.
 Value split_lines(const std::string& self, bool keep_ends) {
   std::vector<Value> lines;
   for (string_view rest = self; !rest.empty();) {

@@ -47,10 +47,10 @@ struct Notation {
     const int fewest = digits_before_point(std::min(smallest, largest));
     const int most = digits_before_point(largest);
     if (are_whole ? most > 9 : most - fewest > 4) {
-      pattern = "{:{}.4e}";
+      pattern = "{:>{}.4e}";
       width = !are_whole && std::max(std::abs(most), std::abs(fewest)) > 99 ? 12 : 11;
     } else if (are_whole) {
-      pattern = "{:{}g}";
+      pattern = "{:>{}g}";
       width = static_cast<size_t>(most) + 1;
     } else if (most > 5 || most < 0) {
       scale = std::pow(10, most - 1);
@@ -68,7 +68,7 @@ struct Notation {
     return fmt::format(fmt::runtime(pattern), number / scale, width);
   }
 
-  const char* pattern = "{:{}.4f}";
+  const char* pattern = "{:>{}.4f}";
   size_t width = 7;
   double scale = 1;
 };
@@ -125,7 +125,7 @@ void append_elements(const Context& context, std::string& out, const Tensor& ten
   const Tensor dense = contiguous(context, tensor, DType::Float64);
   const Numbers numbers(dense.data<const double>(), count);
   switch (tensor.rank()) {
-    case 0: return append_text(out, text("{:g}\n", numbers[0]));
+    case 0: return append_text(out, text("{}\n", numbers[0]));
     case 1: return append_vector(out, numbers);
     case 2: return append_matrix(out, numbers, static_cast<size_t>(tensor.size(1)), "");
     default: return append_matrices(out, numbers, tensor.shape());

@@ -93,8 +93,6 @@ Value submodule_named(const Value& container, const std::string& name) {
 }
 
 Value submodule_at(const Value& container, int64_t index) {
-  const std::vector<Value>& slots = container.as_object().slots;
-  if (index < 0) index += std::count_if(slots.begin(), slots.end(), std::mem_fn(&Value::is_object));
   return submodule_named(container, std::to_string(index));
 }
 

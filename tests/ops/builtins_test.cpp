@@ -106,7 +106,9 @@ TEST_CASE("operators that PyTorch's lite interpreter breaks on do what their nam
   CHECK(call("aten::isinf.float", {-HUGE_VAL}).as_bool());
   const Value z = std::complex(1.0, 2.0);
   CHECK(shown("aten::sum.complex", {Value::list(TypeKind::Complex, {z, z})}) == "(2+4j)");
-  CHECK(shown("aten::mul.left_t", {ints({1}), -1}) == "[]");
+  const Value list = ints({1, 2});
+  CHECK(shown("aten::add_.t", {list, list}) == "[1, 2, 1, 2]");
+  CHECK(shown("aten::mul.left_t", {list, -1}) == "[]");
   CHECK(shown("aten::center", {"a", -1}) == "'a'");
 }
 

@@ -6,10 +6,10 @@ import re
 
 import pytest
 import torch
-from hand_written import Call, Container, Method, Parameter, file_with
-from oracle import Pair, Raised, outcome
 
 import litevm
+from hand_written import Call, Container, Method, Parameter, file_with
+from oracle import Pair, Raised, outcome
 
 CASES_PER_OPERATOR = 24
 LOWEST, HIGHEST = -(2**63), 2**63 - 1
@@ -73,7 +73,8 @@ NARROWED = {
     r"mul\.(left|right)": {"int": [0, 1, 2, 5]},
     r"mul_|factorial|_infer_size|ldexp": {"int": SMALL_INTS},
     # PyTorch cuts these ints to 32 bits.
-    r"Complex|sum.int|divmod.(int_|float_)": {"int": [*SMALL_INTS, 10**9 + 7]},
+    r"sum.int": {"int": SMALL_INTS},
+    r"Complex|divmod.(int_|float_)": {"int": [*SMALL_INTS, 10**9 + 7]},
     r"(Int|floor|ceil|neg|abs)\.Scalar": {"number": [*SMALL_INTS, 0.1, -2.5, 123456.789, math.nan]},
     r"pow.*complex": {"float": [0.0, 1.0, -1.0, 0.5, -2.5, 3.0], "complex": POOLS["complex"][:-1]},
     r"__range_length": {"int": [*SMALL_INTS, 2**40]},
@@ -88,8 +89,11 @@ NARROWED = {
 }
 
 
-def has_nan(*lists):
-    return any(item != item or item == Parameter(4) for each in lists for item in each.items)
+def has_no_single_order(items):
+    """Whether they include NaN, or tensors that are equal."""
+    tensors = [TENSORS[item.index] for item in items if isinstance(item, Parameter)]
+    numbers = [tensor.sum().item() for tensor in tensors]
+    return any(item != item for item in [*items, *numbers]) or len(set(numbers)) < len(numbers)
 
 
 def int_division_overflows(a, b):
@@ -108,7 +112,7 @@ UNDEFINED = {
     r"gcd": lambda a, b: LOWEST in (a, b),
     r"aten::(floor|ceil)\.": lambda a: a == 2.0**63 or (isinstance(a, int) and abs(a) > 2**53),
     r"aten::(count|replace|rsplit)$": lambda text, part, *rest: part == "",
-    r"aten::sort": lambda items, *rest: has_nan(items),
+    r"aten::sort": lambda items, *rest: has_no_single_order(items.items),
 }
 
 
@@ -203,7 +207,9 @@ def test_every_builtin_is_registered_or_excluded():
 
 
 @pytest.mark.parametrize(
-    "schema", [each for each in SCHEMAS if not re.search(TESTED_SEPARATELY, str(each))], ids=full_name
+    "schema",
+    [each for each in SCHEMAS if not re.search(TESTED_SEPARATELY, str(each))],
+    ids=full_name,
 )
 def test_results_changes_and_errors_are_pytorchs(schema):
     name = full_name(schema)

@@ -5,6 +5,7 @@ import math
 
 import pytest
 import torch
+
 from oracle import Pair, Raised, script_source
 
 SOURCE = """
@@ -22,6 +23,8 @@ def show(self, x: Tensor):
     return 0
 def codes(self, text: str):
     return [ord(c) for c in list(text)], [ord(c) for c in text[::-1]], len(text), ord(chr(233))
+def lines(self, text: str):
+    return text.splitlines(), text.splitlines(True)
 def ranked(self, pairs: List[Tuple[float, str]]):
     ascending = sorted(pairs)
     pairs.sort(reverse=True)
@@ -29,7 +32,7 @@ def ranked(self, pairs: List[Tuple[float, str]]):
 def aliases(self, a: List[int], b: List[int]):
     larger = max(a, b)
     larger.append(9)
-    a += a
+    a += b
     a.extend(b)
     return larger, a == a, a + b
 """
@@ -76,7 +79,21 @@ def test_values_print_and_hash_alike(pair, value):
 
 
 def test_percent_formats_agree(pair):
-    patterns = ["%s", "a%sb", "%e", "%E", "%f", "%F", "%%%s%%", "%", "%%", "%x", "%.2f", "%s %s", ""]
+    patterns = [
+        "%s",
+        "a%sb",
+        "%e",
+        "%E",
+        "%f",
+        "%F",
+        "%%%s%%",
+        "%",
+        "%%",
+        "%x",
+        "%.2f",
+        "%s %s",
+        "",
+    ]
     for pattern, value in itertools.product(patterns, VALUES):
         pair.check("percent", pattern, value)
         pair.check("percent_of_two", pattern, value, "second")
@@ -95,6 +112,10 @@ def test_print_writes_to_standard_output_on_every_call(pair, capfd):
 
 def test_strings_are_bytes(pair):
     check_succeeds(pair, "codes", "naïve 語")
+
+
+def test_lines_end_where_they_do_in_pytorch(pair):
+    check_succeeds(pair, "lines", "a\r\nb\n\nc\rd\x0b\x0c\x1c\x1d\x1e\x1fe")
 
 
 def test_tuples_sort_item_by_item(pair):
@@ -136,7 +157,7 @@ class Chooser(torch.nn.Module):
 
 def test_a_submodule_can_be_chosen_at_run_time():
     pair = Pair(Chooser())
-    for index, name in [(0, "a"), (2, "b"), (0, "b"), (-1, "a")]:
+    for index, name in [(0, "a"), (2, "b"), (0, "b")]:
         check_succeeds(pair, "forward", index, name)
-    for index, name in [(3, "a"), (0, "c")]:
+    for index, name in [(3, "a"), (-1, "a"), (0, "c")]:
         assert isinstance(pair.check("forward", index, name), Raised)

@@ -58,6 +58,15 @@ Tensor to_copy(Context& context, Activation self, std::optional<DType> dtype,
   return to_options(context, self, dtype, layout, device, pin_memory, non_blocking, true, format);
 }
 
+// Not the derived form, since `out` decides the dtype.
+Tensor to_copy_out(Context& context, const Tensor& self, bool non_blocking, OptionalFormat format,
+                   const Tensor& out) {
+  const Tensor result = to_dtype(context, self, out.dtype(), non_blocking, true, format);
+  if (out.shape() != self.shape()) resize(context, out, self.shape(), strides_for(self.shape()));
+  copy_into(context, out, result);
+  return out;
+}
+
 Tensor to_prim_dtype(Context& context, Activation self, std::optional<DType> dtype,
                      bool non_blocking, bool copy) {
   return to_dtype(context, self, dtype, non_blocking, copy, std::nullopt);
@@ -107,6 +116,8 @@ constexpr std::array kRows{
     op<to_copy>("aten::_to_copy(Tensor self, *, ScalarType? dtype=None, Layout? layout=None, "
                 "Device? device=None, bool? pin_memory=None, bool non_blocking=False, "
                 "MemoryFormat? memory_format=None) -> Tensor"),
+    op<to_copy_out>("aten::_to_copy.out(Tensor self, *, bool non_blocking=False, MemoryFormat? "
+                    "memory_format=None, Tensor(a!) out) -> Tensor(a!)"),
     op<type_as>("aten::type_as(Tensor self, Tensor other) -> Tensor").with(Trait::MayReturnInput),
     op<cpu>("aten::cpu(Tensor(a) self) -> Tensor(b|a)"),
     op<cuda>("aten::cuda(Tensor(a) self) -> Tensor(b|a)"),

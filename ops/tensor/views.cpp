@@ -26,6 +26,12 @@ Dims all_axes(const Tensor& self) {
   return axes;
 }
 
+Dims wrap_dims(IntSpan dims, size_t rank) {
+  Dims axes;
+  for (const int64_t dim : dims) axes.push_back(static_cast<int64_t>(wrap_dim(dim, rank)));
+  return axes;
+}
+
 Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
   const size_t a = wrap_dim(dim0, self.rank());
   const size_t b = wrap_dim(dim1, self.rank());
@@ -57,22 +63,20 @@ Tensor permute(const Tensor& self, const Dims& dims) {
   LITEVM_CHECK(dims.size() == self.rank(), "expected an order of {} dimensions, got {}",
                self.rank(), dims);
   axis_set(dims, self.rank());
-  Dims axes;
-  for (const int64_t dim : dims) axes.push_back(static_cast<int64_t>(wrap_dim(dim, self.rank())));
-  return with_axes(self, axes);
+  return with_axes(self, wrap_dims(dims, self.rank()));
 }
 
 Tensor move_dims(const Tensor& self, const Dims& source, const Dims& destination) {
   LITEVM_CHECK(source.size() == destination.size(),
                "source {} and destination {} should contain the same number of dims", source,
                destination);
+  const Dims places = wrap_dims(destination, self.rank());
   const auto moved = axis_set(source, self.rank());
-  const auto taken = axis_set(destination, self.rank());
+  const auto taken = axis_set(places, self.rank());
   if (self.rank() == 0) return alias(self);
 
   Dims order(self.rank());
-  for (size_t i = 0; i < source.size(); ++i)
-    order[wrap_dim(destination[i], self.rank())] = source[i];
+  for (size_t i = 0; i < source.size(); ++i) order[places[i]] = source[i];
   int64_t staying = 0;
   for (size_t place = 0; place < order.size(); ++place) {
     if (taken[place]) continue;

@@ -48,6 +48,7 @@ Tensor masked_select(Context& context, const Tensor& self, const Tensor& mask) {
 constexpr std::array kRows{
     op<nonzero>("aten::nonzero(Tensor self) -> Tensor").out("out"),
     op<nonzero_positions>("aten::nonzero_numpy(Tensor self) -> Tensor[]"),
+    op<nonzero_positions>("aten::where(Tensor condition) -> Tensor[]"),
     op<masked_select>("aten::masked_select(Tensor self, Tensor mask) -> Tensor").out("out"),
 };
 

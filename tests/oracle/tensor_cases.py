@@ -3,6 +3,7 @@
 import functools
 
 import torch
+
 from oracle import Pair, Raised, script_source
 
 DTYPES = (

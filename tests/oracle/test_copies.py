@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+
 from oracle import Pair
 from tensor_cases import DTYPES, EVERY_TENSOR, Table, lines, numbers
 

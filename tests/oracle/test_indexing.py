@@ -4,6 +4,7 @@ import random
 
 import pytest
 import torch
+
 from tensor_cases import EVERY_TENSOR, Table, lines, numbers
 
 # `i` is a vector and `m` a matrix of indices, `e` has none, and `same` has the rank of `x`.
@@ -48,6 +49,7 @@ READS = lines("""
     x[0].masked_select(x.to(torch.bool))
     torch.masked_select(x, x.to(torch.bool), out=x.flatten()[:0].clone())
     x.nonzero()
+    torch.where(x)
     torch.ops.aten.nonzero_numpy(x)
     torch.nonzero(x, out=e.clone())
 """)
@@ -159,8 +161,9 @@ def test_an_index_at_or_past_an_end_is_treated_as_in_pytorch(row):
 
 
 subscripts = Table(
-    "x, indices: List[Optional[Tensor]]",
-    "return {}",
+    "x, given: List[Tensor], used: List[bool]",
+    "indices: List[Optional[Tensor]] = []; "
+    "for n in range(len(used)): indices.append(given[n] if used[n] else None); return {}",
     [
         "torch.ops.aten.index(x, indices)",
         "x.index_put(indices, torch.ops.aten.index(x, indices), True)",
@@ -183,11 +186,10 @@ def random_subscript(seed):
         dtype = rng.choice([torch.int64, torch.int32])
         index = numbers(*own, dtype=dtype, low=-size, high=max(size, 1), seed=rng.getrandbits(30))
         mask = numbers(size, dtype=torch.bool, low=0, high=2, seed=seed)
-        choices = [shuffled_in_memory(index, rng), mask, None]
-        indices.append(rng.choices(choices, [5, 1, 3])[0])
-    if all(index is None for index in indices):
-        indices[-1] = index
-    return shuffled_in_memory(numbers(*shape, seed=seed), rng), indices
+        indices.append(mask if rng.random() < 0.15 else shuffled_in_memory(index, rng))
+    used = [rng.random() < 0.6 for _ in indices]
+    used[rng.randrange(len(used))] = True
+    return shuffled_in_memory(numbers(*shape, seed=seed), rng), indices, used
 
 
 @pytest.mark.parametrize("row", subscripts.rows)

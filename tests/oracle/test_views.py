@@ -1,6 +1,7 @@
 """Views and properties: shapes, exact strides, sharing and errors are PyTorch's."""
 
 import pytest
+
 from tensor_cases import EVERY_TENSOR, LAYOUTS, Table, lines
 
 VIEWS = lines("""

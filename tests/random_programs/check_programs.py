@@ -16,10 +16,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.jit.mobile import _load_for_lite_interpreter
 
 import litevm
 from programs import generate
-from torch.jit.mobile import _load_for_lite_interpreter
 
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.append(str(ROOT / "tests/oracle"))

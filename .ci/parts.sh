@@ -16,6 +16,11 @@ test_with_torch() {
   scripts/torch-python -m pytest -q tests/oracle
 }
 
+check_random_programs() {
+  step "Random programs"
+  scripts/torch-python tests/random_programs/check_programs.py --count 200 --jobs "$(nproc)"
+}
+
 generate_zoo() {
   step "Exporting the conformance models with PyTorch"
   scripts/torch-python tests/conformance/make_zoo.py build/zoo --group "${conformance_groups[@]}" \
@@ -61,6 +66,9 @@ part_conformance() {
   build_release
   test_with_torch
   generate_zoo
+  check_random_programs
+  step "Conversion"
+  scripts/torch-python tests/conformance/check_conversion.py build/zoo --group "${conformance_groups[@]}"
   check_zoo --threads 1
   check_zoo --threads 2
   check_zoo --no-optimize

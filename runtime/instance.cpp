@@ -57,10 +57,20 @@ Value Instance::run(const Function& method, std::vector<Value> arguments,
                [](const Value& each) { return each.kind() >= ValueKind::List; });
   arguments.insert(arguments.begin(), root_);
 
-  Value result = interpret(context, executable_.unit, constants_, method, std::move(arguments),
-                           {executable_.debug.get(), observer_ ? &observer_ : nullptr});
+  const auto hand_back_containers = [&] {
+    for (const Value& container : containers) hand_to_caller(context, container);
+  };
+
+  Value result;
+  try {
+    result = interpret(context, executable_.unit, constants_, method, std::move(arguments),
+                       {executable_.debug.get(), observer_ ? &observer_ : nullptr});
+  } catch (const Error&) {
+    hand_back_containers();
+    throw;
+  }
   hand_to_caller(context, result);
-  for (const Value& container : containers) hand_to_caller(context, container);
+  hand_back_containers();
   allocator_->trim();
   return result;
 }

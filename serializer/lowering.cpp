@@ -12,7 +12,10 @@ namespace {
 
 using S = StackOpcode;
 
-constexpr int32_t kMaxUnpacked = 1 << 16;
+// One instruction can name any number of results or types. Real code goes on to use them, so their
+// total is held in proportion to its length.
+constexpr int64_t kFanOutPerInstruction = 16;
+constexpr int64_t kSpareFanOut = 4096;
 
 // Older versions call these as operators, and version 8 has an opcode for each.
 constexpr std::array<std::pair<std::string_view, StackOpcode>, 12> kIntrinsics{{
@@ -198,13 +201,18 @@ class FunctionLowering {
     for (const Operand each : carried) code_.push(each);
   }
 
-  void unpack(int32_t count) {
-    LITEVM_CHECK_AS(Load, count >= 0 && count <= kMaxUnpacked, "it cannot unpack {} values", count);
-    code_.emit(Opcode::Unpack, code_.pop(1), count);
+  size_t fan_out(int64_t count) {
+    LITEVM_CHECK_AS(Load, count >= 0 && count <= fan_out_left_,
+                    "{} values are too many for a function of this length", count);
+    fan_out_left_ -= count;
+    return count;
   }
+
+  void unpack(int32_t count) { code_.emit(Opcode::Unpack, code_.pop(1), fan_out(count)); }
 
   void is_instance(int64_t first, int64_t count) {
     std::vector<Type> candidates;
+    candidates.reserve(fan_out(count));
     for (int64_t i = 0; i < count; ++i)
       candidates.push_back(unit_.types[entry(types_, first + i, "type")]);
     code_.emit(Opcode::IsInstance, code_.pop(1), 1,
@@ -235,8 +243,7 @@ class FunctionLowering {
   int32_t count_results_stored_next() const {
     if (position_ + 1 == source_.code.size() || code_.is_jumped_to(position_ + 1)) return 1;
     const StackInstruction& next = source_.code[position_ + 1];
-    LITEVM_CHECK_AS(Load, next.opcode != S::StoreN || (next.n >= 0 && next.n <= kMaxUnpacked),
-                    "it cannot give {} values", next.n);
+
     return next.opcode == S::StoreN ? next.n : 1;
   }
 
@@ -253,7 +260,7 @@ class FunctionLowering {
       fill_in_defaults(unit_, schema, inputs);
       code_.emit(Opcode::Call, std::move(inputs), schema.results.size(), callee.index);
     } else if (missing_ == MissingOperators::GuessArity) {
-      code_.emit(Opcode::Call, code_.pop(count.value_or(-1)), count_results_stored_next(),
+      code_.emit(Opcode::Call, code_.pop(count.value_or(-1)), fan_out(count_results_stored_next()),
                  callee.index);
     } else {
       code_.emit(Opcode::Unavailable, {}, 0, callee.index);
@@ -285,6 +292,7 @@ class FunctionLowering {
   std::vector<Callee> operators_;
   std::unordered_map<int64_t, Operand> locals_;
   uint32_t position_ = 0;
+  int64_t fan_out_left_ = kSpareFanOut + kFanOutPerInstruction * std::ssize(source_.code);
 };
 
 Function lower_function(Unit& unit, const Registry& registry, int64_t operator_version,

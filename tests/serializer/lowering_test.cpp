@@ -99,7 +99,7 @@ TEST_CASE("malformed stack code is refused with the instruction and the cause") 
       {{{S::Load, 3, 0}}, "register 3 is read before it is stored"},
       {{{S::Jump, INT32_MAX, 0}}, "jumps outside the function"},
       {{{S::TupleConstruct, -2, 0}}, "it takes -2 value(s)"},
-      {{{S::ListUnpack, INT32_MAX, 0}}, "cannot unpack"},
+      {{{S::ListUnpack, INT32_MAX, 0}}, "too many for a function of this length"},
       {{{S::Store, 1, 0}}, "runs off the end"},
       {{{S::LoadConstant, 0, 0}, {S::Jump, -1, 0}},
        "a loop starts with 1 values on the stack and repeats with 2"},

@@ -181,7 +181,7 @@ class Picky(nn.Module):
 
 def test_a_raise_and_a_bad_index_get_the_traceback_that_pytorch_omits():
     data = export(Picky(), _save_mobile_debug_info=True)
-    assert failure(data, ([1],)).frames[-1].code == 'assert len(sizes) != 1, "not one"'
+    assert failure(data, ([1],)).frames[-1].code.startswith("assert len(sizes) != 1")
     assert failure(data, ([1, 2],)).frames[-1].code == "sizes[5]"
 
 

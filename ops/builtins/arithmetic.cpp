@@ -165,7 +165,7 @@ int64_t derive_index(int64_t index, int64_t start, int64_t step) {
   return wrapping_add(start, wrapping_mul(index, step));
 }
 
-template <Word Name, auto OnInts, auto OnFloats, auto OnAny = as_ints_or_reals<OnInts, OnFloats>>
+template <Literal Name, auto OnInts, auto OnFloats, auto OnAny = as_ints_or_reals<OnInts, OnFloats>>
 constexpr std::array<OpRow, 5> on_reals() {
   constexpr auto kMixed = as_reals<OnFloats>;
   return {op<OnInts>(kSchema<"$.int(int a, int b) -> int", Name>),
@@ -175,7 +175,7 @@ constexpr std::array<OpRow, 5> on_reals() {
           op<OnAny>(kSchema<"$(Scalar a, Scalar b) -> Scalar", Name>)};
 }
 
-template <Word Name, auto OnInts, auto OnFloats, auto OnAny>
+template <Literal Name, auto OnInts, auto OnFloats, auto OnAny>
 constexpr std::array<OpRow, 10> on_numbers() {
   return join(on_reals<Name, OnInts, OnFloats, OnAny>(),
               std::array{

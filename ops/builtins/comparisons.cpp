@@ -22,7 +22,7 @@ bool holds_for_devices(const Value& a, const Value& b) {
 template <class Relation>
 constexpr auto kOnReals = as_ints_or_reals<holds<Relation, int64_t>, holds<Relation, double>>;
 
-template <Word Name, class Relation, auto OnAny = kOnReals<Relation>>
+template <Literal Name, class Relation, auto OnAny = kOnReals<Relation>>
 constexpr std::array<OpRow, 6> ordering() {
   return {
       op<holds<Relation, int64_t>>(kSchema<"$.int(int a, int b) -> bool", Name>),
@@ -34,7 +34,7 @@ constexpr std::array<OpRow, 6> ordering() {
   };
 }
 
-template <Word Name, class Relation>
+template <Literal Name, class Relation>
 constexpr std::array<OpRow, 11> equality() {
   constexpr auto kOnAny = as_complex_or<holds<Relation, Complex>, kOnReals<Relation>>;
   return join(

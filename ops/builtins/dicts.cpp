@@ -110,7 +110,7 @@ Value items(Dict& dict) {
                    });
 }
 
-template <Word Key>
+template <Literal Key>
 constexpr std::array<OpRow, 18> keyed_by() {
   return {
       op<length>(kSchema<"aten::len.Dict_$(Dict($, t) self) -> int", Key>),

@@ -5,16 +5,11 @@
 #include <array>
 #include <string_view>
 
+#include "ops/elementwise/schema_text.h"
+
 namespace litevm::builtins {
 
-// A string literal as a template argument.
-template <size_t N>
-struct Word {
-  constexpr Word(const char (&text)[N]) { std::copy_n(text, N, letters); }
-  constexpr std::string_view view() const { return {letters, N - 1}; }
-
-  char letters[N]{};
-};
+using elementwise::Literal;
 
 // Returns the length, and writes the text too unless `out` is null.
 constexpr size_t fill_in(std::string_view pattern, std::string_view word, char* out) {
@@ -27,15 +22,15 @@ constexpr size_t fill_in(std::string_view pattern, std::string_view word, char* 
   return length;
 }
 
-template <Word Pattern, Word Filler>
+template <Literal Pattern, Literal Filler>
 inline constexpr auto kFilledIn = [] {
-  std::array<char, fill_in(Pattern.view(), Filler.view(), nullptr)> letters{};
-  fill_in(Pattern.view(), Filler.view(), letters.data());
+  std::array<char, fill_in(Pattern, Filler, nullptr)> letters{};
+  fill_in(Pattern, Filler, letters.data());
   return letters;
 }();
 
 // `Pattern` with `Filler` in place of each dollar sign.
-template <Word Pattern, Word Filler>
+template <Literal Pattern, Literal Filler>
 inline constexpr std::string_view kSchema{kFilledIn<Pattern, Filler>.data(),
                                           kFilledIn<Pattern, Filler>.size()};
 

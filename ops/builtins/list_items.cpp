@@ -96,7 +96,7 @@ bool all(List& list) {
   return std::all_of(list.begin(), list.end(), is_true);
 }
 
-template <Word Item>
+template <Literal Item>
 constexpr std::array<OpRow, 7> comparable() {
   return {
       op<index_of>(kSchema<"aten::index.list_$($[] self, $ el) -> int", Item>),
@@ -109,7 +109,7 @@ constexpr std::array<OpRow, 7> comparable() {
   };
 }
 
-template <Word Item>
+template <Literal Item>
 constexpr std::array<OpRow, 6> numeric() {
   return {
       op<best_item<std::less<>>>(kSchema<"prim::min.self_$($[] self) -> $", Item>),

@@ -104,26 +104,26 @@ double times_power_of_two(double x, int64_t exponent) {
                     static_cast<int>(std::clamp<int64_t>(exponent, Limits::min(), Limits::max())));
 }
 
-template <Word Name, auto Function>
+template <Literal Name, auto Function>
 constexpr std::array<OpRow, 3> to_float() {
   return {op<Function>(kSchema<"aten::$.int(int a) -> float", Name>),
           op<Function>(kSchema<"aten::$.float(float a) -> float", Name>),
           op<with_single_result<Function>>(kSchema<"aten::$.Scalar(Scalar a) -> Scalar", Name>)};
 }
 
-template <Word Name, RealFunction Round>
+template <Literal Name, RealFunction Round>
 constexpr std::array<OpRow, 3> to_int() {
   return {op<rounded_to_int<Round>>(kSchema<"aten::$.int(int a) -> int", Name>),
           op<rounded_to_int<Round>>(kSchema<"aten::$.float(float a) -> int", Name>),
           op<rounded_to_int<Round>>(kSchema<"aten::$.Scalar(Scalar a) -> Scalar", Name>)};
 }
 
-template <Word Name, RealFunction OnReal>
+template <Literal Name, RealFunction OnReal>
 constexpr std::array<OpRow, 3> real() {
   return to_float<Name, as_real<OnReal>>();
 }
 
-template <Word Name, RealFunction OnReal, ComplexFunction OnComplex>
+template <Literal Name, RealFunction OnReal, ComplexFunction OnComplex>
 constexpr std::array<OpRow, 4> analytic() {
   constexpr auto kFunction = as_real_or_complex<OnReal, OnComplex>;
   return join(to_float<Name, kFunction>(),
@@ -131,7 +131,7 @@ constexpr std::array<OpRow, 4> analytic() {
 }
 
 // `ScalarName` is the name and overload of the form on two Scalars.
-template <Word Name, RealFunction2 OnReals, Word ScalarName = Name>
+template <Literal Name, RealFunction2 OnReals, Literal ScalarName = Name>
 constexpr std::array<OpRow, 5> binary() {
   constexpr auto kFunction = as_reals<OnReals>;
   return {op<kFunction>(kSchema<"aten::$.int(int a, int b) -> float", Name>),

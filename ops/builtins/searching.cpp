@@ -137,15 +137,14 @@ std::vector<Value> split_at(string_view rest, string_view separator, int64_t mos
 }
 
 // Each gives the length of the break that `text` starts with, or 0.
-size_t space_length(string_view text) {
-  if ((text[0] >= '\t' && text[0] <= '\r') || (text[0] >= '\x1C' && text[0] <= ' ')) return 1;
-  return text.starts_with("\u0085") || text.starts_with("\u00A0") ? 2 : 0;
-}
-
 size_t line_end_length(string_view text) {
   if (text.starts_with("\u0085")) return 2;
   if ((text[0] >= '\n' && text[0] <= '\r') || (text[0] >= '\x1C' && text[0] <= '\x1E')) return 1;
   return text.starts_with("\u2028") || text.starts_with("\u2029") ? 3 : 0;
+}
+
+size_t space_length(string_view text) {
+  return text[0] == ' ' || text[0] == '\t' ? 1 : line_end_length(text);
 }
 
 // Removes from `rest` the text up to the next break, and the break. Returns both.

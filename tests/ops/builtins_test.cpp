@@ -120,7 +120,7 @@ TEST_CASE("an empty pattern is found between characters") {
 }
 
 TEST_CASE("splitting and stripping leave characters whole") {
-  CHECK(shown("aten::split.str", {"voilà Å\u00A0x\u0085y"}) == "['voilà', 'Å', 'x', 'y']");
+  CHECK(shown("aten::split.str", {"voilà Å\u2029x\u0085y"}) == "['voilà', 'Å', 'x', 'y']");
   CHECK(shown("aten::splitlines", {"“è”\u2028…"}) == "['“è”', '…']");
   CHECK(call("aten::strip", {"“…”", "“”"}).as_str() == "…");
   CHECK(call("aten::chr", {0x3B1}).as_str() == "α");

@@ -24,7 +24,7 @@ def show(self, x: Tensor):
 def codes(self, text: str):
     return [ord(c) for c in list(text)], [ord(c) for c in text[::-1]], len(text), ord(chr(233))
 def lines(self, text: str):
-    return text.splitlines(), text.splitlines(True)
+    return text.splitlines(), text.splitlines(True), text.split()
 def ranked(self, pairs: List[Tuple[float, str]]):
     ascending = sorted(pairs)
     pairs.sort(reverse=True)
@@ -114,8 +114,10 @@ def test_strings_are_bytes(pair):
     check_succeeds(pair, "codes", "naïve 語")
 
 
-def test_lines_end_where_they_do_in_pytorch(pair):
+def test_lines_and_words_end_where_they_do_in_pytorch(pair):
     check_succeeds(pair, "lines", "a\r\nb\n\nc\rd\x0b\x0c\x1c\x1d\x1e\x1fe")
+    for code in [*range(128), 0xA0, 0xE0]:
+        check_succeeds(pair, "lines", f"a{chr(code)}b")
 
 
 def test_tuples_sort_item_by_item(pair):

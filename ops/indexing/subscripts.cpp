@@ -3,6 +3,7 @@
 #include "ops/indexing/masks.h"
 #include "ops/indexing/selection.h"
 #include "ops/tensor/destination.h"
+#include "ops/tensor/reshape.h"
 #include "ops/tensor/views.h"
 
 namespace litevm::indexing {
@@ -76,22 +77,28 @@ class Subscripted {
   Subscripted(Context& context, const Tensor& self, const Subscript& subscript)
       : self_(self),
         indices_(axis_indices(context, self, subscript)),
-        index_shape_(common_shape(indices_)),
         shape_(self.shape()),
         strides_(self.strides()) {
+    const Dims index_shape = common_shape(indices_);
     const size_t first = indices_.front().axis;
-    place_ = indices_.back().axis - first + 1 == indices_.size() ? first : 0;
+    const size_t place = indices_.back().axis - first + 1 == indices_.size() ? first : 0;
     for (size_t i = indices_.size(); i-- > 0;) {
       const size_t axis = indices_[i].axis;
-      LITEVM_CHECK_AS(Index, shape_[axis] > 0 || count_elements(index_shape_) == 0,
+      LITEVM_CHECK_AS(Index, shape_[axis] > 0 || count_elements(index_shape) == 0,
                       "index is out of bounds for dimension with size 0");
       shape_.erase_at(axis);
       strides_.erase_at(axis);
     }
-    count_elements(index_shape_);
-    for (size_t i = 0; i < index_shape_.size(); ++i) {
-      shape_.insert_at(place_ + i, index_shape_[i]);
-      strides_.insert_at(place_ + i, 0);
+    Dims aligned(shape_.size(), 1);
+    for (size_t i = 0; i < index_shape.size(); ++i) {
+      aligned.insert_at(place + i, index_shape[i]);
+      shape_.insert_at(place + i, index_shape[i]);
+      strides_.insert_at(place + i, 0);
+    }
+    // PyTorch's steps, since the strides that they leave decide those of the result.
+    for (AxisIndex& index : indices_) {
+      const Tensor wide = cast(context, expand(index.positions, index_shape), DType::Int64);
+      index.positions = reshape(context, wide, aligned);
     }
   }
 
@@ -100,35 +107,27 @@ class Subscripted {
   Selection select(const Context& context) const {
     const Tensor base = make_view(self_, shape_, strides_, self_.offset());
     if (base.numel() == 0) return {base, {}};
-    const Tensor offsets = zero_offsets(context, index_shape_);
+    const Tensor offsets = zero_offsets(context, indices_.front().positions.shape());
     for (const auto& [axis, positions] : indices_) {
       add_offsets(context, offsets, positions, {axis, self_.size(axis), self_.stride(axis), true});
     }
-    return {base, offsets.view_with(shape_, spread(offsets), 0)};
+    return {base, offsets};
   }
 
   // PyTorch orders the result's dimensions as the tensor does, and then as the indices do.
   Dims result_strides() const {
     std::vector<Dims> operands{strides_};
-    for (const AxisIndex& index : indices_) operands.push_back(spread(index.positions));
+    for (const auto& [axis, positions] : indices_) {
+      operands.push_back(broadcast_strides(positions.shape(), positions.strides(), shape_));
+    }
     return dense_strides_like(shape_, operands);
   }
 
  private:
-  // Strides that read an index as if it had the selection's shape.
-  Dims spread(const Tensor& index) const {
-    const Dims own = broadcast_strides(index.shape(), index.strides(), index_shape_);
-    Dims strides(shape_.size());
-    std::copy(own.begin(), own.end(), strides.begin() + place_);
-    return strides;
-  }
-
   const Tensor& self_;
-  std::vector<AxisIndex> indices_;
-  Dims index_shape_;
+  std::vector<AxisIndex> indices_;  // Each has the rank of the selection.
   Dims shape_;
   Dims strides_;
-  size_t place_ = 0;
 };
 
 Tensor index(Context& context, const Tensor& self, const Subscript& subscript) {

@@ -1,21 +1,18 @@
 // Tensor.to and its relatives. The only device is the CPU, and the only layout is strided.
 
 #include "core/copy.h"
-#include "core/op_table.h"
+#include "ops/creation/factory.h"
 
 namespace litevm {
 namespace {
 
-using OptionalFormat = std::optional<MemoryFormat>;
-
-void check_device(const Value& device) {
-  if (device.is_none()) return;
-  const std::string& name = device.as_device();
-  LITEVM_CHECK(name == "cpu" || name.starts_with("cpu:"), "expected the device cpu, got {}", name);
-}
+using creation::MaybeFormat;
+using creation::OnCpu;
+using creation::Strided;
+using creation::Unpinned;
 
 Tensor to_dtype(Context& context, Activation self, std::optional<DType> dtype,
-                bool /*non_blocking*/, bool copy, OptionalFormat memory_format) {
+                bool /*non_blocking*/, bool copy, MaybeFormat memory_format) {
   const DType target = dtype.value_or(self->dtype());
   const MemoryFormat format = memory_format.value_or(MemoryFormat::Preserve);
   const bool has_format =
@@ -28,38 +25,33 @@ Tensor to_dtype(Context& context, Activation self, std::optional<DType> dtype,
 }
 
 Tensor to_given_dtype(Context& context, Activation self, DType dtype, bool non_blocking, bool copy,
-                      OptionalFormat format) {
+                      MaybeFormat format) {
   return to_dtype(context, self, dtype, non_blocking, copy, format);
 }
 
 Tensor to_device(Context& context, Activation self, const Value& device, DType dtype,
-                 bool non_blocking, bool copy, OptionalFormat format) {
-  check_device(device);
+                 bool non_blocking, bool copy, MaybeFormat format) {
+  OnCpu::check(device);
   return to_dtype(context, self, dtype, non_blocking, copy, format);
 }
 
 Tensor to_other(Context& context, Activation self, Activation other, bool non_blocking, bool copy,
-                OptionalFormat format) {
+                MaybeFormat format) {
   return to_dtype(context, self, other->dtype(), non_blocking, copy, format);
 }
 
-Tensor to_options(Context& context, Activation self, std::optional<DType> dtype,
-                  std::optional<int64_t> layout, const Value& device,
-                  std::optional<bool> /*pin_memory*/, bool non_blocking, bool copy,
-                  OptionalFormat format) {
-  LITEVM_CHECK(layout.value_or(0) == 0, "expected the strided layout, got layout {}", *layout);
-  check_device(device);
+Tensor to_options(Context& context, Activation self, std::optional<DType> dtype, Strided, OnCpu,
+                  Unpinned, bool non_blocking, bool copy, MaybeFormat format) {
   return to_dtype(context, self, dtype, non_blocking, copy, format);
 }
 
-Tensor to_copy(Context& context, Activation self, std::optional<DType> dtype,
-               std::optional<int64_t> layout, const Value& device, std::optional<bool> pin_memory,
-               bool non_blocking, OptionalFormat format) {
-  return to_options(context, self, dtype, layout, device, pin_memory, non_blocking, true, format);
+Tensor to_copy(Context& context, Activation self, std::optional<DType> dtype, Strided, OnCpu,
+               Unpinned, bool non_blocking, MaybeFormat format) {
+  return to_dtype(context, self, dtype, non_blocking, true, format);
 }
 
 // Not the derived form, since `out` decides the dtype.
-Tensor to_copy_out(Context& context, const Tensor& self, bool non_blocking, OptionalFormat format,
+Tensor to_copy_out(Context& context, const Tensor& self, bool non_blocking, MaybeFormat format,
                    const Tensor& out) {
   const Tensor result = to_dtype(context, self, out.dtype(), non_blocking, true, format);
   if (out.shape() != self.shape()) resize(context, out, self.shape(), strides_for(self.shape()));
@@ -72,9 +64,8 @@ Tensor to_prim_dtype(Context& context, Activation self, std::optional<DType> dty
   return to_dtype(context, self, dtype, non_blocking, copy, std::nullopt);
 }
 
-Tensor to_prim_device(Context& context, Activation self, const Value& device,
-                      std::optional<DType> dtype, bool non_blocking, bool copy) {
-  check_device(device);
+Tensor to_prim_device(Context& context, Activation self, OnCpu, std::optional<DType> dtype,
+                      bool non_blocking, bool copy) {
   return to_prim_dtype(context, self, dtype, non_blocking, copy);
 }
 
@@ -92,7 +83,7 @@ Tensor cpu(Activation self) {
 
 // Scripts name it in branches that a CPU never takes, so it must load.
 Tensor cuda(Activation) {
-  fail(ErrorKind::Operator, "expected the device cpu, got cuda");
+  fail(ErrorKind::Operator, "only the CPU is supported, got cuda");
 }
 
 constexpr std::array kRows{

@@ -1,5 +1,6 @@
 #include "ops/tensor/join.h"
 
+#include "ops/elementwise/out.h"
 #include "ops/tensor/destination.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/views.h"
@@ -62,11 +63,18 @@ Tensor stack(Context& context, const std::vector<Tensor>& tensors, int64_t dim) 
   return reshape(context, cat(context, {parts.begin(), parts.end()}, axis), shape);
 }
 
+// Not the derived form, since an `out` of another shape becomes contiguous whatever the inputs are.
+Tensor stack_out(Context& context, const std::vector<Tensor>& tensors, int64_t dim,
+                 const Tensor& out) {
+  return elementwise::store_out(context, out, contiguous(context, stack(context, tensors, dim)));
+}
+
 constexpr std::array kRows{
     op<cat>("aten::cat(Tensor[] tensors, int dim=0) -> Tensor").out("out"),
     op<cat>("aten::concat(Tensor[] tensors, int dim=0) -> Tensor").out("out"),
     op<cat>("aten::concatenate(Tensor[] tensors, int dim=0) -> Tensor").out("out"),
-    op<stack>("aten::stack(Tensor[] tensors, int dim=0) -> Tensor").out("out"),
+    op<stack>("aten::stack(Tensor[] tensors, int dim=0) -> Tensor"),
+    op<stack_out>("aten::stack.out(Tensor[] tensors, int dim=0, *, Tensor(a!) out) -> Tensor(a!)"),
 };
 
 }  // namespace

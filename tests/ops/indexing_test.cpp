@@ -69,7 +69,7 @@ TEST_CASE("growing a tensor keeps its elements and zeroes the new ones") {
 }
 
 TEST_CASE("a device other than the CPU is refused by name") {
-  CHECK_ERROR(call("aten::to.prim_Device", {counting({1}), Value::device("cuda:1")}), "got cuda:1");
+  CHECK_ERROR(call("aten::to.prim_Device", {counting({1}), Value::device("cuda:1")}), "cuda:1");
   CHECK_ERROR(call("aten::cuda", {counting({1})}), "got cuda");
 }
 

@@ -54,7 +54,7 @@ COPIES = lines("""
     torch.stack([x, x.double()], -1)
     torch.stack([x, x, x], 1)
     torch.stack([x, x.T], 2)
-    torch.stack([x.contiguous(), x], 0, out=x.flatten()[:0].clone())
+    torch.stack([x, x], 0, out=x.flatten()[:0].clone())
     x.flip([0])
     x.flip([-1, 1])
     x.roll([1])

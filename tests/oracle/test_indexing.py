@@ -163,7 +163,7 @@ def test_an_index_at_or_past_an_end_is_treated_as_in_pytorch(row):
 subscripts = Table(
     "x, given: List[Tensor], used: List[bool]",
     "indices: List[Optional[Tensor]] = []; "
-    "for n in range(len(used)): indices.append(given[n] if used[n] else None); return {}",
+    "for n in range(len(used)):;   indices.append(given[n] if used[n] else None); return {}",
     [
         "torch.ops.aten.index(x, indices)",
         "x.index_put(indices, torch.ops.aten.index(x, indices), True)",

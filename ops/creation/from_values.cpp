@@ -19,7 +19,6 @@ DType dtype_for(const Type& element) {
     case TypeKind::Bool: return DType::Bool;
     case TypeKind::Int: return DType::Int64;
     case TypeKind::Float: return DType::Float32;
-    case TypeKind::Complex: return DType::Complex128;
     case TypeKind::List: return dtype_for(element.arguments().front());
     default: fail(ErrorKind::Operator, "Input must be of ints, floats, or bools, got {}", element);
   }
@@ -58,7 +57,7 @@ Tensor converted(const Context& context, const Tensor& tensor, MaybeDType dtype)
 Tensor from_data(Context& context, List& data, MaybeDType dtype) {
   const Nesting nesting = nesting_of(data);
   const Tensor tensor = allocate(context, nesting.shape, nesting.dtype);
-  dispatch(Elements<float, int64_t, bool, std::complex<double>>(), nesting.dtype,
+  dispatch(Elements<float, int64_t, bool>(), nesting.dtype,
            [&]<class T>() { store(context, data, nesting.shape, 0, tensor.data<T>()); });
   return converted(context, tensor, dtype);
 }

@@ -2,6 +2,7 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "ops/builtins/sequence.h"
 
 namespace litevm {
 namespace {
@@ -70,6 +71,19 @@ Value take(const Context& context, const Type& type, std::span<const int64_t> sh
   return Value::list(inner, std::move(items));
 }
 
+// Lists are not charged to the memory budget, and even an empty tensor can ask for any number.
+void check_item_count(IntSpan shape) {
+  constexpr auto kMaxItems = static_cast<int64_t>(builtins::kLongestList);
+  int64_t at_depth = 1;
+  int64_t total = 0;
+  for (const int64_t size : shape) {
+    at_depth *= size;
+    LITEVM_CHECK_AS(Limit, at_depth <= kMaxItems - total,
+                    "tolist() makes at most {} items, got shape {}", kMaxItems, shape);
+    total += at_depth;
+  }
+}
+
 Value to_list(Context& context, const Tensor& self, int64_t dim, int64_t kind) {
   LITEVM_CHECK(kind >= 0 && kind < std::ssize(kElementKinds), "{} is not a kind of element", kind);
   const ElementKind& element = kElementKinds[kind];
@@ -84,6 +98,8 @@ Value to_list(Context& context, const Tensor& self, int64_t dim, int64_t kind) {
                "Output annotation list dimension and runtime tensor dimension must match for "
                "tolist(), got {} and {}",
                dim, self.rank());
+
+  check_item_count(self.shape());
 
   Type type = element.type;
   for (size_t axis = 0; axis < self.rank(); ++axis) type = Type(TypeKind::List, {type});

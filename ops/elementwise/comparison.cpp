@@ -7,14 +7,18 @@ namespace {
 
 using namespace elementwise;
 
-constexpr KernelOptions kWithBool{.accepts_bool = true};
-
-constexpr Kernel kEq = make_kernel<Domain::All>([](auto a, auto b) { return a == b; }, kWithBool);
-constexpr Kernel kNe = make_kernel<Domain::All>([](auto a, auto b) { return a != b; }, kWithBool);
-constexpr Kernel kLt = make_kernel<Domain::Reals>([](auto a, auto b) { return a < b; }, kWithBool);
-constexpr Kernel kLe = make_kernel<Domain::Reals>([](auto a, auto b) { return a <= b; }, kWithBool);
-constexpr Kernel kGt = make_kernel<Domain::Reals>([](auto a, auto b) { return a > b; }, kWithBool);
-constexpr Kernel kGe = make_kernel<Domain::Reals>([](auto a, auto b) { return a >= b; }, kWithBool);
+constexpr Kernel kEq = make_kernel<Domain::All>([](auto a, auto b) { return a == b; },
+                                                {.accepts_bool = true, .simd = kernels::eq_loop});
+constexpr Kernel kNe = make_kernel<Domain::All>([](auto a, auto b) { return a != b; },
+                                                {.accepts_bool = true, .simd = kernels::ne_loop});
+constexpr Kernel kLt = make_kernel<Domain::Reals>([](auto a, auto b) { return a < b; },
+                                                  {.accepts_bool = true, .simd = kernels::lt_loop});
+constexpr Kernel kLe = make_kernel<Domain::Reals>([](auto a, auto b) { return a <= b; },
+                                                  {.accepts_bool = true, .simd = kernels::le_loop});
+constexpr Kernel kGt = make_kernel<Domain::Reals>([](auto a, auto b) { return a > b; },
+                                                  {.accepts_bool = true, .simd = kernels::gt_loop});
+constexpr Kernel kGe = make_kernel<Domain::Reals>([](auto a, auto b) { return a >= b; },
+                                                  {.accepts_bool = true, .simd = kernels::ge_loop});
 
 Tensor is_nan(Context& context, Activation self) {
   return apply(context, kNe, {self, self});

@@ -1,6 +1,7 @@
 #include "ops/kernels/elementwise.h"
 
 #include <cstring>
+#include <functional>
 
 #include "ops/kernels/dispatch.h"
 
@@ -39,17 +40,18 @@ HWY_INLINE Floats reciprocal(Floats x) {
 HWY_INLINE Floats rsqrt(Floats x) {
   return reciprocal(sqrt(x));
 }
+// Highway's portable rounding loses the sign of a zero.
 HWY_INLINE Floats floor(Floats x) {
-  return hn::Floor(x);
+  return hn::CopySign(hn::Floor(x), x);
 }
 HWY_INLINE Floats ceil(Floats x) {
-  return hn::Ceil(x);
+  return hn::CopySign(hn::Ceil(x), x);
 }
 HWY_INLINE Floats round(Floats x) {
-  return hn::Round(x);
+  return hn::CopySign(hn::Round(x), x);
 }
 HWY_INLINE Floats trunc(Floats x) {
-  return hn::Trunc(x);
+  return hn::CopySign(hn::Trunc(x), x);
 }
 HWY_INLINE Floats add(Floats a, Floats b) {
   return hn::Add(a, b);
@@ -103,6 +105,15 @@ void map(const ElementBlock& block) {
   std::memcpy(out + done, lanes, (count - done) * sizeof(float));
 }
 
+// The compiler vectorises this for each target.
+template <class Relation>
+void compare(const ElementBlock& block) {
+  const auto* const a = static_cast<const float*>(block.in[0]);
+  const auto* const b = static_cast<const float*>(block.in[1]);
+  auto* const out = static_cast<uint8_t*>(block.out);
+  for (size_t i = 0, count = block.count; i < count; ++i) out[i] = Relation()(a[i], b[i]) ? 1 : 0;
+}
+
 }  // namespace
 }  // namespace litevm::kernels::HWY_NAMESPACE::math
 HWY_AFTER_NAMESPACE();
@@ -138,10 +149,21 @@ HWY_AFTER_NAMESPACE();
   LOOP(masked_fill, 0, 1, 2)       \
   LOOP(clamp, 0, 1, 2)
 
+#define LITEVM_COMPARISON_LOOPS(LOOP) \
+  LOOP(eq, std::equal_to<>)           \
+  LOOP(ne, std::not_equal_to<>)       \
+  LOOP(lt, std::less<>)               \
+  LOOP(le, std::less_equal<>)         \
+  LOOP(gt, std::greater<>)            \
+  LOOP(ge, std::greater_equal<>)
+
 namespace litevm::kernels::HWY_NAMESPACE {
 #define LITEVM_INSTANTIATE(name, ...) \
   constexpr auto& map_##name = math::map<math::name, __VA_ARGS__>;
 LITEVM_ELEMENT_LOOPS(LITEVM_INSTANTIATE)
+#define LITEVM_INSTANTIATE_COMPARISON(name, relation) \
+  constexpr auto& map_##name = math::compare<relation>;
+LITEVM_COMPARISON_LOOPS(LITEVM_INSTANTIATE_COMPARISON)
 }  // namespace litevm::kernels::HWY_NAMESPACE
 
 #if HWY_ONCE
@@ -151,5 +173,6 @@ namespace litevm::kernels {
     return LITEVM_DISPATCH(target, map_##name); \
   }
 LITEVM_ELEMENT_LOOPS(LITEVM_DEFINE)
+LITEVM_COMPARISON_LOOPS(LITEVM_DEFINE)
 }  // namespace litevm::kernels
 #endif

@@ -53,4 +53,12 @@ ElementLoop clamp_loop(SimdTarget target);       // min(max(in[0], in[1]), in[2]
 ElementLoop where_loop(SimdTarget target);        // in[0] != 0 ? in[1] : in[2]
 ElementLoop masked_fill_loop(SimdTarget target);  // in[1] != 0 ? in[2] : in[0]
 
+// These write bools.
+ElementLoop eq_loop(SimdTarget target);
+ElementLoop ne_loop(SimdTarget target);
+ElementLoop lt_loop(SimdTarget target);
+ElementLoop le_loop(SimdTarget target);
+ElementLoop gt_loop(SimdTarget target);
+ElementLoop ge_loop(SimdTarget target);
+
 }  // namespace litevm::kernels

@@ -1,5 +1,7 @@
 #include "ops/kernels/reduction.h"
 
+#include <cmath>
+
 #include "ops/kernels/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -72,6 +74,31 @@ void add_block(const SumBlock& block, double* totals) {
   for (; row < count; ++row) add_rows<1>(data + row * step, step, width, totals);
 }
 
+// Finds the value first, and then its place.
+int64_t locate_extreme(const float* data, int64_t count, bool largest) {
+  const auto load = [&](int64_t at) HWY_ATTR {
+    return count >= kLanes ? hn::LoadU(Floats(), data + vector_start(at, count))
+                           : load_first(data, count, data[0]);
+  };
+  const Vector sign = hn::Set(Floats(), largest ? 0.0F : -0.0F);
+  Vector best = hn::Xor(load(0), sign);
+  auto are_numbers = hn::Eq(best, best);
+  for (int64_t at = kLanes; at < count; at += kLanes) {
+    const Vector next = load(at);
+    best = hn::Max(best, hn::Xor(next, sign));
+    are_numbers = hn::And(are_numbers, hn::Eq(next, next));
+  }
+  if (!hn::AllTrue(Floats(), are_numbers)) {
+    return std::find_if(data, data + count - 1, [](float x) { return std::isnan(x); }) - data;
+  }
+  const Vector sought = hn::Xor(hn::MaxOfLanes(Floats(), best), sign);
+  for (int64_t at = 0; at < count; at += kLanes) {
+    const intptr_t lane = hn::FindFirstTrue(Floats(), hn::Eq(load(at), sought));
+    if (lane >= 0) return std::max<int64_t>(vector_start(at, count), 0) + lane;
+  }
+  return 0;  // Only if another thread is writing the elements.
+}
+
 }  // namespace litevm::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -80,6 +107,10 @@ namespace litevm::kernels {
 
 void add_sums(SimdTarget target, const SumBlock& block, double* totals) {
   LITEVM_DISPATCH(target, add_block)(block, totals);
+}
+
+int64_t find_extreme(SimdTarget target, const float* data, int64_t count, bool largest) {
+  return LITEVM_DISPATCH(target, locate_extreme)(data, count, largest);
 }
 
 }  // namespace litevm::kernels

@@ -1,4 +1,4 @@
-// SIMD sums of float32 elements. Only short runs are added as floats; the totals are doubles.
+// SIMD loops that reduce float32 elements.
 #pragma once
 
 #include <litevm/system.h>
@@ -16,7 +16,11 @@ struct SumBlock {
   int64_t step;  // Between the elements of one sum.
 };
 
-// Adds each sum to its place in `totals`.
+// Adds each sum to its place in `totals`. Only short runs are added as floats.
 void add_sums(SimdTarget target, const SumBlock& block, double* totals);
+
+// The index of the first NaN, or failing that of the first largest (or smallest) of `count` > 0
+// adjacent elements.
+int64_t find_extreme(SimdTarget target, const float* data, int64_t count, bool largest);
 
 }  // namespace litevm::kernels

@@ -2,12 +2,15 @@
 // equals wins.
 
 #include "core/op_table.h"
+#include "ops/kernels/reduction.h"
 #include "ops/reduction/driver.h"
 
 namespace litevm {
 namespace {
 
 using namespace reduction;
+
+constexpr int64_t kShortestVectorised = 16;
 
 template <class T, bool IsMax>
 struct Extreme {
@@ -26,6 +29,16 @@ struct Extreme {
   }
   void merge(const Extreme& later) { add(later.best, later.position); }
   T result(const Totals&) const { return best; }
+
+  static bool add_slab(const Slab& slab, Extreme* states) requires std::is_same_v<T, float> {
+    if (slab.step != 1 || slab.count < kShortestVectorised) return false;
+    for (int64_t i = 0; i < slab.width; ++i) {
+      const float* row = static_cast<const float*>(slab.data) + i * slab.spacing;
+      const int64_t found = kernels::find_extreme(slab.simd, row, slab.count, IsMax);
+      states[i].add(row[found], slab.first_index + found);
+    }
+    return true;
+  }
 };
 
 template <class T>
@@ -65,7 +78,8 @@ std::tuple<Tensor, Tensor> values_and_positions(Context& context, Activation sel
 
 template <const Reducer& R>
 Tensor positions(Context& context, Activation self, std::optional<int64_t> dim, bool keepdim) {
-  LITEVM_CHECK(self->dtype() != DType::Bool, "does not support bool input");
+  LITEVM_CHECK(self->dtype() != DType::Bool && !is_complex(self->dtype()),
+               "does not support {} input", self->dtype());
   const Axes axes = dim ? Axes::of(self.tensor, *dim, keepdim) : Axes::all(keepdim);
   return find(context, R, self.tensor, axes).positions;
 }

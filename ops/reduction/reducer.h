@@ -13,7 +13,7 @@
 //
 //   start_revisit(), revisit(x)      a second pass over the elements that it has just been given
 //   position                         an index, which becomes a second result
-//   static add_block(block, states)  a faster way to add a whole Block
+//   static add_slab(slab, states)  a faster way to add a Slab; false if it declines
 #pragma once
 
 #include <memory>
@@ -27,7 +27,7 @@ using elementwise::Domain;
 constexpr size_t kMaxStateSize = 48;
 
 // `count` elements for each of `width` states. Either `step` or `spacing` is 1.
-struct Block {
+struct Slab {
   const void* data;
   int64_t width;
   int64_t spacing;  // Between the first elements of neighbouring states.
@@ -46,8 +46,8 @@ struct TypedReducer {
   DType input{};
   DType output{};
   bool has_position = false;
-  // Makes the block's states. Null outside the reducer's domain.
-  void (*start)(const Block& block, void* states) = nullptr;
+  // Makes the slab's states. Null outside the reducer's domain.
+  void (*start)(const Slab& slab, void* states) = nullptr;
   void (*merge)(void* states, const void* later, int64_t width) = nullptr;
   void (*finish)(const void* states, int64_t width, const Totals& totals, void* values,
                  int64_t* positions) = nullptr;
@@ -76,36 +76,38 @@ struct Loops {
   static_assert(sizeof(State) <= kMaxStateSize && std::is_trivially_copyable_v<State>);
   using Result = decltype(State().result({}));
 
-  // Reads memory in order, whichever way the block lies.
+  // Reads memory in order, whichever way the slab lies.
   template <class Visit>
-  static void visit_each(const Block block, State* states, Visit visit) {
-    const T* data = static_cast<const T*>(block.data);
-    if (block.step == 1) {
-      for (int64_t i = 0; i < block.width; ++i) {
+  static void visit_each(const Slab slab, State* states, Visit visit) {
+    const T* data = static_cast<const T*>(slab.data);
+    if (slab.step == 1) {
+      for (int64_t i = 0; i < slab.width; ++i) {
         State state = states[i];
-        for (int64_t k = 0; k < block.count; ++k)
-          visit(state, data[i * block.spacing + k], block.first_index + k);
+        for (int64_t k = 0; k < slab.count; ++k)
+          visit(state, data[i * slab.spacing + k], slab.first_index + k);
         states[i] = state;
       }
       return;
     }
-    for (int64_t k = 0; k < block.count; ++k) {
-      for (int64_t i = 0; i < block.width; ++i)
-        visit(states[i], data[k * block.step + i], block.first_index + k);
+    for (int64_t k = 0; k < slab.count; ++k) {
+      for (int64_t i = 0; i < slab.width; ++i)
+        visit(states[i], data[k * slab.step + i], slab.first_index + k);
     }
   }
 
-  static void start(const Block& block, void* memory) {
+  static void start(const Slab& slab, void* memory) {
     auto* states = static_cast<State*>(memory);
-    std::uninitialized_fill_n(states, block.width, State());
-    if constexpr (requires { State::add_block(block, states); }) {
-      State::add_block(block, states);
-    } else {
-      visit_each(block, states, [](State& state, T x, int64_t index) { state.add(x, index); });
+    std::uninitialized_fill_n(states, slab.width, State());
+    bool is_added = false;
+    if constexpr (requires { State::add_slab(slab, states); }) {
+      is_added = State::add_slab(slab, states);
+    }
+    if (!is_added) {
+      visit_each(slab, states, [](State& state, T x, int64_t index) { state.add(x, index); });
     }
     if constexpr (requires { &State::revisit; }) {
-      for (int64_t i = 0; i < block.width; ++i) states[i].start_revisit();
-      visit_each(block, states, [](State& state, T x, int64_t) { state.revisit(x); });
+      for (int64_t i = 0; i < slab.width; ++i) states[i].start_revisit();
+      visit_each(slab, states, [](State& state, T x, int64_t) { state.revisit(x); });
     }
   }
 

@@ -20,28 +20,23 @@ constexpr Reducer kSum = make_reducer<Domain::All, Sum>();
 constexpr Reducer kMean = make_reducer<Domain::FloatsAndComplex, Mean>();
 constexpr Reducer kProduct = make_reducer<Domain::All, Product>();
 
-Tensor total(const Context& context, const Reducer& reducer, const Tensor& self, const Axes& axes,
+template <const Reducer& R, class Dim>
+Tensor along(Context& context, Activation self, const Dim& dim, bool keepdim,
              std::optional<DType> asked) {
-  if (&reducer == &kMean) {
-    const DType given = asked.value_or(self.dtype());
-    LITEVM_CHECK(is_floating(given) || is_complex(given),
-                 "mean(): could not infer output dtype. It must be either a floating point or "
-                 "complex dtype. Got: {}",
-                 given);
-  }
-  const DType dtype = sum_dtype(self, asked);
-  return reduce(context, reducer, cast(context, self, dtype), axes, dtype).values;
+  constexpr bool kTakesIntegers = R.int64.input == DType::Int64;
+  const DType given = asked.value_or(self->dtype());
+  LITEVM_CHECK(kTakesIntegers || is_floating(given) || is_complex(given),
+               "mean(): could not infer output dtype. It must be either a floating point or "
+               "complex dtype. Got: {}",
+               given);
+  const DType dtype = sum_dtype(self.tensor, asked);
+  const Axes axes = Axes::of(self.tensor, dim, keepdim);
+  return reduce(context, R, cast(context, self.tensor, dtype), axes, dtype).values;
 }
 
 template <const Reducer& R>
 Tensor of_all(Context& context, Activation self, std::optional<DType> dtype) {
-  return total(context, R, self.tensor, Axes::all(), dtype);
-}
-
-template <const Reducer& R, class Dim>
-Tensor along(Context& context, Activation self, const Dim& dim, bool keepdim,
-             std::optional<DType> dtype) {
-  return total(context, R, self.tensor, Axes::of(self.tensor, dim, keepdim), dtype);
+  return along<R, std::optional<Dims>>(context, self, std::nullopt, false, dtype);
 }
 
 constexpr std::array kRows{

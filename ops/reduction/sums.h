@@ -24,11 +24,12 @@ struct Sum {
 
   template <class State>
   requires std::is_same_v<T, float>
-  static void add_block(const Block& block, State* states) {
+  static bool add_slab(const Slab& slab, State* states) {
     static_assert(sizeof(State) == sizeof(double));
-    const auto* data = static_cast<const float*>(block.data);
-    kernels::add_sums(block.simd, {data, block.width, block.spacing, block.count, block.step},
+    const auto* data = static_cast<const float*>(slab.data);
+    kernels::add_sums(slab.simd, {data, slab.width, slab.spacing, slab.count, slab.step},
                       &states->total);
+    return true;
   }
 };
 

@@ -40,10 +40,23 @@ const std::vector<Case> kExact{
     {"minimum", minimum_loop, [](D a, D b, D) { return smaller(a, b); }, 0},
     {"clamp", clamp_loop, [](D x, D low, D high) { return smaller(larger(x, low), high); }, 0},
     {"add_scaled", add_scaled_loop, [](D a, D b, D scale) { return a + b * scale; }, 0},
+    {"square", square_loop, [](D x, D, D) { return x * x; }, 0},
+    {"sqrt", sqrt_loop, [](D x, D, D) { return std::sqrt(x); }, 0},
+    {"reciprocal", reciprocal_loop, [](D x, D, D) { return 1 / x; }, 0},
+    {"where", where_loop, [](D mask, D a, D b) { return mask != 0 ? a : b; }, 0},
+    {"masked_fill", masked_fill_loop, [](D x, D mask, D value) { return mask != 0 ? value : x; },
+     0},
 };
 const std::vector<Case> kApproximate{
     {"exp", exp_loop, [](D x, D, D) { return std::exp(x); }, 2},
     {"tanh", tanh_loop, [](D x, D, D) { return std::tanh(x); }, 3},
+    {"erf", erf_loop, [](D x, D, D) { return std::erf(x); }, 2},
+    {"rsqrt", rsqrt_loop, [](D x, D, D) { return 1 / std::sqrt(x); }, 1},
+    {"cube", cube_loop, [](D x, D, D) { return x * x * x; }, 1},
+    {"floor", floor_loop, [](D x, D, D) { return std::floor(x); }, 0},
+    {"ceil", ceil_loop, [](D x, D, D) { return std::ceil(x); }, 0},
+    {"trunc", trunc_loop, [](D x, D, D) { return std::trunc(x); }, 0},
+    {"round", round_loop, [](D x, D, D) { return std::nearbyint(x); }, 0},
     // As in PyTorch, the result is 0 once the exponential overflows a float.
     {"sigmoid", sigmoid_loop,
      [](D x, D, D) { return std::exp(-x) > Limits::max() ? 0 : 1 / (1 + std::exp(-x)); }, 3},
@@ -101,7 +114,7 @@ TEST_CASE("element-wise kernels follow IEEE rules for NaN, infinities and signed
   check_every_loop(inputs[0], inputs[1], inputs[2]);
 }
 
-TEST_CASE("exp, tanh and sigmoid are accurate across the whole range of floats") {
+TEST_CASE("functions of one element are accurate across the whole range of floats") {
   Floats values;
   for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 20011) {
     values.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));

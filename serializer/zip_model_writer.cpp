@@ -71,7 +71,11 @@ Value describe_debug_handles(const StackFunction& function) {
 }
 
 Value describe_functions(const ModelFile& file, Value (*describe)(const StackFunction&)) {
-  std::vector<Value> entries{kNewestZipVersion};
+  // PyTorch reads past the end of a function that has no schema, in any version but the oldest.
+  const bool has_schemas =
+      std::all_of(file.functions.begin(), file.functions.end(),
+                  [](const StackFunction& each) { return each.schema.has_value(); });
+  std::vector<Value> entries{has_schemas ? kNewestZipVersion : kOldestBytecodeVersion};
   for (const StackFunction& function : file.functions) entries.push_back(describe(function));
   return Value::tuple(std::move(entries));
 }

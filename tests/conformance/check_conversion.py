@@ -1,6 +1,7 @@
 """Convert the cases of a zoo to each format, and run the results on PyTorch and on litevm."""
 
 import argparse
+import io
 import multiprocessing
 import shutil
 import signal
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import cases
 from check_zoo import Verdict, _run_case
+from runtimes import RUNTIMES, Run
 
 # The formats that a model passes through. Only the last route has litevm pickle the code.
 ROUTES = (("zip",), ("flatbuffer",), ("flatbuffer", "zip"))
@@ -30,8 +32,20 @@ def _convert(program: str, model: Path, route: tuple[str, ...]) -> str:
     return ""
 
 
+def _load_torch_from_memory(path: Path, _options: argparse.Namespace) -> Run:
+    """PyTorch maps a flatbuffer's file read-only, and crashes if the model writes to a tensor."""
+    from torch.jit import mobile
+
+    from lite import LiteModel
+
+    model = LiteModel(path)
+    model._module = mobile._load_for_lite_interpreter(io.BytesIO(path.read_bytes()))
+    return model.run_with_strides
+
+
 def _child(runtime: str, directory: Path, timeout: int) -> Verdict:
     signal.alarm(timeout)
+    RUNTIMES["torch"] = _load_torch_from_memory
     options = argparse.Namespace(runtime=runtime, threads=None, no_optimize=False, simd=None)
     try:
         return _run_case(options, directory)

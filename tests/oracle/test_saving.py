@@ -63,8 +63,9 @@ class Values(nn.Module):
 @every_route
 def test_every_kind_of_value_survives(source, target):
     data = exported(Values(), source)
-    want = Pair(data).check("forward")
-    assert_same(Pair(saved(data, target)).check("forward"), want)
+    # A tensor that PyTorch reads from a flatbuffer is valid only while its module lives.
+    before, after = Pair(data), Pair(saved(data, target))
+    assert_same(after.check("forward"), before.check("forward"))
 
 
 class Memory(nn.Module):
@@ -92,7 +93,7 @@ class Memory(nn.Module):
 @every_route
 def test_a_saved_model_carries_on_from_its_last_call(source, target):
     pair = Pair(exported(Memory(), source))
-    for sizes in ([3], []):
+    for sizes in ([3], [2, 2]):
         pair.check("forward", torch.randn(3), sizes)
     x = torch.randn(3)
     copies = [Pair(saved(model, target)) for model in pair.models]
@@ -139,8 +140,8 @@ def test_an_object_with_setstate_is_saved_through_its_getstate(source, target):
     pair = Pair(exported(HoldsPacked(), source))
     x = torch.tensor([1.0, 2.0])
     pair.check("forward", x)
-    got = Pair(saved(pair.models[0], target)).check("forward", x)
-    assert_same(got, ((1 + 2 * x, 2), (1 + 6 * x, 2)))
+    copy = Pair(saved(pair.models[0], target))
+    assert_same(copy.check("forward", x), ((1 + 2 * x, 2), (1 + 6 * x, 2)))
 
 
 class Aliases(nn.Module):
@@ -148,12 +149,13 @@ class Aliases(nn.Module):
         super().__init__()
         self.whole = torch.zeros(2, 500)
         self.row = self.whole[1]
-        self.same = self.whole
+        self.same = torch.zeros(1)
         self.first = [1]
         self.second = [2]
 
     @torch.jit.export
     def join(self):
+        self.same = self.whole
         self.second = self.first
 
     def forward(self):
@@ -167,7 +169,8 @@ def test_what_was_shared_is_written_once_and_shared_again(source, target):
     model = litevm.load(exported(Aliases(), source), threads=1)
     model.run_method("join")
     data = saved(model, target, strip_debug=True)
-    whole, is_same, second = Pair(data).check("forward")
+    copy = Pair(data)
+    whole, is_same, second = copy.check("forward")
     assert whole.sum(1).tolist() == [0, 500]
     assert (is_same, second) == (True, [1, 5])
     assert len(data) < 2 * whole.nbytes
@@ -190,8 +193,8 @@ class Quantized(nn.Module):
 @every_route
 def test_quantized_tensors_keep_their_schemes(source, target):
     module = Quantized()
-    weights = in_torch(saved(exported(module, source), target))()
-    for got, want in zip(weights, module.weights, strict=True):
+    copy = in_torch(saved(exported(module, source), target))
+    for got, want in zip(copy(), module.weights, strict=True):
         assert (got.dtype, got.qscheme()) == (want.dtype, want.qscheme())
         assert torch.equal(got.dequantize(), want.dequantize())
 
@@ -218,6 +221,7 @@ class Traced(nn.Module):
 
 
 @every_route
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
 def test_torch_jit_load_still_reads_the_source_constants_and_parameters(source, target):
     module, x = Traced().eval(), torch.randn(4, 3)
     data = saved(exported(torch.jit.trace(module, x), source), target)
@@ -277,6 +281,8 @@ class Span(NamedTuple):
 
 
 class Spans(nn.Module):
+    span: Span
+
     def __init__(self):
         super().__init__()
         self.span = Span(0, 1)

@@ -48,7 +48,7 @@ LITERALS = {
     "str": ["<key>", "''", "'ab c'", "'Xy,z'", "'12'"],
     "maybe": [
         "torch.jit.annotate(Optional[int], None)",
-        "torch.jit.annotate(Optional[int], <digit>)",
+        "[<digit>, None][0]",
     ],
     "ints": ["[<int>]", "[<int>, <int>, <int>]", EMPTY_LIST],
     "rows": ["[<ints>]", "[<ints>, <ints>]"],

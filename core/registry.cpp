@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/copy.h"
+#include "core/out.h"
 
 namespace litevm {
 namespace {
@@ -17,14 +17,6 @@ std::string in_place_name(std::string_view name) {
 void mark_written(SchemaArgument& argument) {
   argument.may_alias = true;
   argument.is_written = true;
-}
-
-void store_result(Context& context, const Tensor& destination, const Tensor& result) {
-  LITEVM_CHECK(can_cast(result.dtype(), destination.dtype()),
-               "result type {} can't be cast to the desired output type {}", result.dtype(),
-               destination.dtype());
-  const bool shares_memory = &storage_of(result) == &storage_of(destination);
-  copy_into(context, destination, shares_memory ? clone(context, result) : result);
 }
 
 }  // namespace
@@ -53,23 +45,14 @@ void Operator::invoke_in_place(Context& context, Arguments arguments, Value* res
   LITEVM_CHECK(result.shape() == self.shape(),
                "output with shape {} doesn't match the broadcast shape {}", self.shape(),
                result.shape());
-  store_result(context, self, result);
-  results[0] = self;
+  results[0] = store_out(context, self, result);
 }
 
 void Operator::invoke_out(Context& context, Arguments arguments, Value* results) const {
   const size_t inputs = arguments.size() - schema_.results.size();
   row_->invoke(context, Arguments(arguments.pointers().first(inputs)), results);
   for (size_t i = 0; i < schema_.results.size(); ++i) {
-    const Tensor& out = arguments[inputs + i].as_tensor();
-    const Tensor& result = results[i].as_tensor();
-    if (out.shape() != result.shape()) {
-      const Dims strides = apparent_strides(result);
-      settle_layout(context, out);
-      resize(context, out, result.shape(), dense_strides_like(result.shape(), {&strides, 1}));
-    }
-    store_result(context, out, result);
-    results[i] = out;
+    results[i] = store_out(context, arguments[inputs + i].as_tensor(), results[i].as_tensor());
   }
 }
 

@@ -24,12 +24,13 @@ bool fills_in_order(IntSpan shape, IntSpan strides, IntSpan order) {
   return true;
 }
 
-Dims strides_in_order(IntSpan shape, IntSpan order) {
+// `least` is what a size of 0 counts as, on which PyTorch's formats differ.
+Dims strides_in_order(IntSpan shape, IntSpan order, int64_t least = 1) {
   Dims strides(shape.size());
   int64_t step = 1;
   for (const int64_t axis : order) {
     strides[axis] = step;
-    step = checked_mul(step, std::max<int64_t>(shape[axis], 1));
+    step = checked_mul(step, std::max(shape[axis], least));
   }
   return strides;
 }
@@ -125,7 +126,7 @@ Dims strides_for(IntSpan shape, MemoryFormat format) {
   LITEVM_CHECK(!is_channels_last || !order.empty(),
                "this channels-last format needs {} dimensions, got shape {}",
                format == MemoryFormat::ChannelsLast ? 4 : 5, shape);
-  return strides_in_order(shape, order);
+  return strides_in_order(shape, order, is_channels_last ? 0 : 1);
 }
 
 bool has_format(IntSpan shape, IntSpan strides, MemoryFormat format) {

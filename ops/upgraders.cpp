@@ -25,9 +25,9 @@ Tensor div_v3(Context& context, Activation self, Other other) {
 }
 
 Tensor div_out_v3(Context& context, const Tensor& self, const Tensor& other, const Tensor& out) {
-  return elementwise::store_out(context, out,
-                                is_float(out) ? elementwise::true_divide(context, self, other)
-                                              : div_v3<Activation>(context, self, other));
+  return store_out(context, out,
+                   is_float(out) ? elementwise::true_divide(context, self, other)
+                                 : div_v3<Activation>(context, self, other));
 }
 
 Tensor linspace_v7(Context& context, MaybeDType dtype, Scalar start, Scalar end,

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "core/op_table.h"
-#include "ops/elementwise/out.h"
+#include "core/out.h"
 #include "ops/elementwise/schema_text.h"
 
 namespace litevm {
@@ -59,7 +59,7 @@ struct Forms<Make> {
     return Make(context, dtype, own...);
   }
   static Tensor into(Context& context, Own... own, const Tensor& out) {
-    return elementwise::store_out(context, out, Make(context, out.dtype(), own...));
+    return store_out(context, out, Make(context, out.dtype(), own...));
   }
 };
 
@@ -74,7 +74,7 @@ struct FormattedForms<Make> {
     return Make(context, dtype, format, own...);
   }
   static Tensor into(Context& context, Own... own, MaybeFormat format, const Tensor& out) {
-    return elementwise::store_out(context, out, Make(context, out.dtype(), format, own...));
+    return store_out(context, out, Make(context, out.dtype(), format, own...));
   }
 };
 

@@ -4,8 +4,8 @@
 #pragma once
 
 #include "core/op_table.h"
+#include "core/out.h"
 #include "ops/elementwise/driver.h"
-#include "ops/elementwise/out.h"
 #include "ops/elementwise/schema_text.h"
 
 namespace litevm::elementwise {

@@ -46,7 +46,8 @@ constexpr Kernel kErf = make_kernel<Domain::Floats>(
 constexpr Kernel kSign = make_kernel<Domain::Reals>(
     []<class T>(T x) { return static_cast<T>(int{x > 0} - int{x < 0}); }, {.accepts_bool = true});
 
-constexpr auto kRows = join(unary<"aten::abs", kAbs>,          //
+constexpr auto kRows = join(std::array{op<call<kAbs, Activation>>("prim::abs(Tensor x) -> Tensor")},
+                            unary<"aten::abs", kAbs>,          //
                             unary<"aten::neg", kNeg>,          //
                             unary<"aten::exp", kExp>,          //
                             unary<"aten::sigmoid", kSigmoid>,  //

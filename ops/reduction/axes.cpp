@@ -1,16 +1,12 @@
 #include "ops/reduction/axes.h"
 
+#include "ops/tensor/views.h"
+
 namespace litevm::reduction {
 
 Axes Axes::of(const Tensor& tensor, const std::optional<Dims>& dims, bool keepdim) {
   if (!dims || dims->empty()) return all(keepdim);
-  Axes axes(0, keepdim);
-  for (const int64_t dim : *dims) {
-    const size_t axis = wrap_dim(dim, tensor.rank());
-    LITEVM_CHECK(!axes.has(axis), "dim {} appears multiple times in the list of dims", axis);
-    axes.mask_ |= uint64_t{1} << axis;
-  }
-  return axes;
+  return {axis_set(*dims, tensor.rank()).to_ullong(), keepdim};
 }
 
 Axes Axes::of(const Tensor& tensor, int64_t dim, bool keepdim) {

@@ -1,6 +1,6 @@
 #include "ops/tensor/join.h"
 
-#include "ops/elementwise/out.h"
+#include "core/out.h"
 #include "ops/tensor/destination.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/views.h"
@@ -66,7 +66,7 @@ Tensor stack(Context& context, const std::vector<Tensor>& tensors, int64_t dim) 
 // Not the derived form, since an `out` of another shape becomes contiguous whatever the inputs are.
 Tensor stack_out(Context& context, const std::vector<Tensor>& tensors, int64_t dim,
                  const Tensor& out) {
-  return elementwise::store_out(context, out, contiguous(context, stack(context, tensors, dim)));
+  return store_out(context, out, contiguous(context, stack(context, tensors, dim)));
 }
 
 constexpr std::array kRows{

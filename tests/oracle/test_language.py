@@ -55,7 +55,7 @@ class Instructions(nn.Module):
 
     @torch.jit.export
     def convert(self, x: Tensor) -> Tuple[List[List[float]], int]:
-        rows: List[List[float]] = x.tolist()
+        rows: List[List[float]] = abs(x - 3).tolist()
         return rows, x.dtype
 
 

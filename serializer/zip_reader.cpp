@@ -46,6 +46,40 @@ struct MemoryStream {
   }
 };
 
+template <class T>
+uint64_t number_at(std::span<const std::byte> bytes, uint64_t offset) {
+  LITEVM_CHECK_AS(Load, offset <= bytes.size() && sizeof(T) <= bytes.size() - offset,
+                  "its zip directory is damaged");
+  T number = 0;
+  std::memcpy(&number, bytes.data() + offset, sizeof(T));
+  return number;
+}
+
+struct Extent {
+  uint64_t size;
+  uint64_t stored_size;
+  uint64_t header;
+};
+
+// From the directory entry at `entry`. A number that needs over 32 bits is in the zip64 field,
+// which minizip 1.1 overlooks on 64-bit systems.
+Extent read_extent(std::span<const std::byte> bytes, uint64_t entry) {
+  constexpr uint64_t kZip64FieldId = 1;
+  Extent extent{number_at<uint32_t>(bytes, entry + 24), number_at<uint32_t>(bytes, entry + 20),
+                number_at<uint32_t>(bytes, entry + 42)};
+  uint64_t field = entry + 46 + number_at<uint16_t>(bytes, entry + 28);
+  const uint64_t end = field + number_at<uint16_t>(bytes, entry + 30);
+  while (field + 4 <= end && number_at<uint16_t>(bytes, field) != kZip64FieldId)
+    field += 4 + number_at<uint16_t>(bytes, field + 2);
+  uint64_t next = field + 4;
+  for (uint64_t* number : {&extent.size, &extent.stored_size, &extent.header}) {
+    if (*number != UINT32_MAX || next + 8 > end) continue;
+    *number = number_at<uint64_t>(bytes, next);
+    next += 8;
+  }
+  return extent;
+}
+
 ZipReader::Record read_current_entry(unzFile zip, std::span<const std::byte> bytes) {
   unz_file_info64 info{};
   const auto describe = [&](char* name, uLong length) {
@@ -61,15 +95,17 @@ ZipReader::Record read_current_entry(unzFile zip, std::span<const std::byte> byt
       Load, info.compression_method == 0 || info.compression_method == Z_DEFLATED,
       "record {} uses zip compression method {}; only stored and deflated records are read", name,
       info.compression_method);
-  LITEVM_CHECK_AS(Load, unzOpenCurrentFile2(zip, nullptr, nullptr, 1) == UNZ_OK,
+  const auto [size, stored_size, header] = read_extent(bytes, unzGetOffset64(zip));
+  LITEVM_CHECK_AS(Load,
+                  header < bytes.size() && as_text(bytes.subspan(header)).starts_with("PK\3\4"),
                   "the zip header of record {} is damaged", name);
-  const uint64_t start = unzGetCurrentFileZStreamPos64(zip);
-  unzCloseCurrentFile(zip);
-  LITEVM_CHECK_AS(Load, start <= bytes.size() && info.compressed_size <= bytes.size() - start,
+  const uint64_t start = header + 30 + number_at<uint16_t>(bytes, header + 26) +
+                         number_at<uint16_t>(bytes, header + 28);
+  LITEVM_CHECK_AS(Load, start <= bytes.size() && stored_size <= bytes.size() - start,
                   "record {} runs past the end of the file", name);
   const bool is_deflated = info.compression_method == Z_DEFLATED;
-  return {std::move(name), bytes.subspan(start, info.compressed_size),
-          is_deflated ? info.uncompressed_size : info.compressed_size, is_deflated};
+  return {std::move(name), bytes.subspan(start, stored_size), is_deflated ? size : stored_size,
+          is_deflated};
 }
 
 std::vector<ZipReader::Record> read_directory(std::span<const std::byte> bytes) {

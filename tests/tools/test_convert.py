@@ -51,6 +51,16 @@ def test_a_zip_has_sound_checksums_and_aligned_tensors(lite_tool, model):
         assert (record.header_offset + 30 + sum(lengths)) % 64 == 0
 
 
+def test_an_archive_with_zip64_fields_is_read(lite_tool, model, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 100)  # In place of a file of over 4 GiB.
+    with zipfile.ZipFile(model) as narrow, zipfile.ZipFile("wide.ptl", "w") as wide:
+        for record in narrow.infolist():
+            wide.writestr(record.filename, narrow.read(record), record.compress_type)
+    for name in (model, "wide.ptl"):
+        lite_tool("convert", name, name)
+    assert Path("wide.ptl").read_bytes() == model.read_bytes()
+
+
 @every_format
 def test_stripping_drops_the_source_text(lite_tool, model, form):
     lite_tool("convert", model, "full.ptl", "--format", form)

@@ -239,7 +239,7 @@ class FlatbufferWriter {
   uint32_t add_function(const StackFunction& function) {
     for (const std::string& type : function.types) {
       LITEVM_CHECK_AS(Save, type.find("[NamedTuple,") == std::string::npos,
-                      "{} uses a NamedTuple, which PyTorch cannot load from a flatbuffer; use the "
+                      "{} uses a NamedTuple, which PyTorch lacks in a flatbuffer; use the "
                       "zip format",
                       function.name);
     }

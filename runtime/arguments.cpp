@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/value_walk.h"
 #include "runtime/state_copier.h"
 
 namespace litevm {
@@ -61,6 +62,12 @@ std::vector<Value> bind_arguments(const Context& context, const MethodSignature&
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Parameter& parameter = parameters[i];
     if (is_given[i]) {
+      // The optimiser assumes that it has seen every instance of the model's classes.
+      walk(values[i], Objects::Skip, [&](const Value& part) {
+        if (part.is_object())
+          refuse(signature, "cannot take a module or other object in argument '{}'",
+                 parameter.name);
+      });
       if (parameter.type.accepts(values[i])) continue;
       refuse(signature, "expected a value of type '{}' for argument '{}' but instead found type {}",
              parameter.type, parameter.name, describe(values[i]));

@@ -1,7 +1,6 @@
 """Convert the cases of a zoo to each format, and run the results on PyTorch and on litevm."""
 
 import argparse
-import io
 import multiprocessing
 import shutil
 import signal
@@ -13,8 +12,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from pathlib import Path
 
 import cases
-from check_zoo import Verdict, _run_case
-from runtimes import RUNTIMES, Run
+from check_zoo import Verdict, run_case
 
 # The formats that a model passes through. Only the last route has litevm pickle the code.
 ROUTES = (("zip",), ("flatbuffer",), ("flatbuffer", "zip"))
@@ -32,23 +30,11 @@ def _convert(program: str, model: Path, route: tuple[str, ...]) -> str:
     return ""
 
 
-def _load_torch_from_memory(path: Path, _options: argparse.Namespace) -> Run:
-    """PyTorch maps a flatbuffer's file read-only, and crashes if the model writes to a tensor."""
-    from torch.jit import mobile
-
-    from lite import LiteModel
-
-    model = LiteModel(path)
-    model._module = mobile._load_for_lite_interpreter(io.BytesIO(path.read_bytes()))
-    return model.run_with_strides
-
-
 def _child(runtime: str, directory: Path, timeout: int) -> Verdict:
     signal.alarm(timeout)
-    RUNTIMES["torch"] = _load_torch_from_memory
     options = argparse.Namespace(runtime=runtime, threads=None, no_optimize=False, simd=None)
     try:
-        return _run_case(options, directory)
+        return run_case(options, directory)
     except Exception as error:
         return False, f"{type(error).__name__}: {str(error)[:1000]}"
 

@@ -13,7 +13,7 @@ from runtimes import RUNTIMES
 Verdict = tuple[bool, str]
 
 
-def _run_case(options: argparse.Namespace, directory: Path) -> Verdict:
+def run_case(options: argparse.Namespace, directory: Path) -> Verdict:
     case = cases.read_case(directory)
     if not case.calls:
         return False, "the case has no calls"
@@ -34,7 +34,7 @@ def _run_case(options: argparse.Namespace, directory: Path) -> Verdict:
 
 def _child(options: argparse.Namespace, directory: Path, sender: Connection) -> None:
     try:
-        sender.send(_run_case(options, directory))
+        sender.send(run_case(options, directory))
     except Exception as error:
         sender.send((False, f"{type(error).__name__}: {str(error)[:4000]}"))
 

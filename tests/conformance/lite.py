@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import io
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,8 @@ class LiteModel:
         if importlib.util.find_spec("torchvision"):
             importlib.import_module("torchvision")  # Registers the torchvision:: operators.
         torch.backends.quantized.engine = engine
-        self._module = mobile._load_for_lite_interpreter(str(path))
+        # From a path, PyTorch maps a flatbuffer read-only and crashes if the model writes a tensor.
+        self._module = mobile._load_for_lite_interpreter(io.BytesIO(path.read_bytes()))
 
     def run_method(self, method: str, *args: Any) -> Any:
         return self.run_with_strides(method, *args)[0]

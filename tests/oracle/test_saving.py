@@ -319,3 +319,16 @@ def test_a_list_that_contains_itself_is_refused(target):
     model()
     with pytest.raises(litevm.Error, match="contains itself"):
         saved(model, target)
+
+
+@pytest.mark.parametrize("form", ["zip", "flatbuffer"])
+def test_packed_weights_are_saved_after_they_have_been_used(form):
+    from torch.utils.mobile_optimizer import optimize_for_mobile
+
+    layers = torch.nn.Sequential(torch.nn.Conv2d(2, 3, 3), torch.nn.ReLU(), torch.nn.Linear(2, 2))
+    data = export(optimize_for_mobile(torch.jit.script(layers.eval())))
+    image, model, saved = torch.randn(1, 2, 4, 4), litevm.load(data), io.BytesIO()
+    model(image)
+    model.save(saved, format=form)
+    want = Pair(data).check("forward", image)
+    assert torch.equal(Pair(saved.getvalue()).check("forward", image), want)

@@ -73,7 +73,7 @@ VIEWS = lines("""
     x.clone().resize_([x.numel() // 2])
     x.clone().resize_(x.size())
     x.clone().resize_([1, 3, 2, 2], memory_format=torch.channels_last).zero_()
-    x.clone().resize_([1, 0, 2, 2], memory_format=torch.channels_last).stride()
+    x.clone().resize_([1, 0, 2, 2], memory_format=torch.channels_last)
     x.clone().resize_as_(x.T)
     x.clone().resize_as_(x, memory_format=torch.preserve_format)
     torch.ops.aten.resize(x, [x.numel()])

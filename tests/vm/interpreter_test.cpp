@@ -97,3 +97,8 @@ TEST_CASE("an endless loop stops at the deadline") {
   CHECK_ERROR(interpret(context, unit, unit.constants, unit.functions[0], {unit.root}),
               "time limit");
 }
+
+TEST_CASE("an object that a model returned cannot be passed to a model") {
+  Assembled model(true, "method forward(x)\n return self");
+  CHECK_ERROR(model.forward({Value::tuple({model.forward({1})})}), "cannot take a module");
+}

@@ -1,0 +1,33 @@
+// Puts elements of any real dtype in order through one integer key, so the algorithms compile once.
+#pragma once
+
+#include <litevm/tensor.h>
+
+#include <span>
+
+#include "core/context.h"
+
+namespace litevm::sorting {
+
+// Above every other key, as PyTorch sorts NaN last.
+constexpr int64_t kNanKey = INT64_MAX;
+
+struct Ranked {
+  int64_t key;
+  int64_t index;
+};
+
+// A contiguous int64 tensor whose elements are ordered as those of `tensor` are. 0 and -0 are
+// equal.
+Tensor keys_of(const Context& context, const Tensor& tensor);
+
+// Room for `count` entries, which lasts as long as `storage`.
+std::span<Ranked> make_entries(const Context& context, Ref<Storage>& storage, int64_t count);
+
+// Numbers the entries from 0, and gives each the next key.
+void load_entries(std::span<Ranked> entries, const int64_t* keys, int64_t stride = 1);
+
+// Equal keys keep their order.
+void sort_entries(std::span<Ranked> entries, bool descending);
+
+}  // namespace litevm::sorting

@@ -1,0 +1,152 @@
+// The operators behind torch.nn.functional.interpolate.
+
+#include "core/op_table.h"
+#include "ops/elementwise/schema_text.h"
+#include "ops/resampling/filters.h"
+
+namespace litevm::resampling {
+namespace {
+
+using elementwise::kSchema;
+using elementwise::Literal;
+using Scale = std::optional<double>;
+using Scales = std::optional<std::vector<double>>;
+
+constexpr size_t kFirstSpatialAxis = 2;
+
+void check_input(const Tensor& input, size_t axes) {
+  LITEVM_CHECK(
+      input.rank() == kFirstSpatialAxis + axes && count_elements(input.shape().subspan(1)) > 0,
+      "Non-empty {}D data tensor expected but got a tensor with sizes {}", kFirstSpatialAxis + axes,
+      input.shape());
+}
+
+// Whether PyTorch would take its kernel that copies whole pixels.
+bool copies_pixels(const Tensor& input, IntSpan shape) {
+  constexpr int64_t kSmallImage = 128;  // Height plus width.
+  if (input.rank() == 3) return false;
+  if (input.rank() == 4 && shape[2] <= kSmallImage - shape[3]) return true;
+  const auto format = input.rank() == 4 ? MemoryFormat::ChannelsLast : MemoryFormat::ChannelsLast3d;
+  return shape[1] > 3 && has_format(input.shape(), apparent_strides(input), format);
+}
+
+// There is a scale for each spatial dimension.
+Tensor interpolate(Context& context, Mode mode, const Tensor& input, IntSpan size,
+                   bool align_corners, std::span<const double> scales) {
+  const size_t axes = scales.size();
+  check_input(input, axes);
+  LITEVM_CHECK(size.size() == axes, "expected {} output sizes, got {}", axes, size);
+  LITEVM_CHECK(*std::min_element(size.begin(), size.end()) > 0,
+               "Input and output sizes should be greater than 0, but got output size {}", size);
+  Dims shape(input.shape().first(kFirstSpatialAxis));
+  shape.append(size.begin(), size.end());
+
+  const DType dtype = input.dtype();
+  const bool is_supported = is_antialiased(mode)
+                                ? dtype == DType::Float32 || dtype == DType::Float64
+                                : is_floating(dtype) || (is_nearest(mode) && dtype == DType::UInt8);
+  LITEVM_CHECK(is_supported, "not implemented for {} tensors", dtype);
+
+  const MemoryFormat format = apparent_format(input);
+  const auto describe = [&](size_t axis) {
+    return Axis{input.size(axis), shape[axis], scales[axis - kFirstSpatialAxis], align_corners};
+  };
+  if (!is_nearest(mode)) {
+    return blend(context, input, shape, format, axes, [&](size_t axis) {
+      return filter_taps(context, mode, describe(axis), arithmetic_dtype(dtype));
+    });
+  }
+  const bool by_pixel = copies_pixels(input, shape);
+  return pick(context, input, shape, format, axes, [&](size_t axis, int64_t position) {
+    return by_pixel ? nearest_pixel(mode, describe(axis), position)
+                    : nearest_element(mode, describe(axis), position, dtype);
+  });
+}
+
+Tensor interpolate_either(Context& context, Mode mode, size_t axes, const Tensor& input,
+                          const std::optional<Dims>& size, bool align_corners,
+                          const Scales& scales) {
+  LITEVM_CHECK(size.has_value() != scales.has_value(),
+               "Must specify exactly one of output_size and scale_factors");
+  if (size) {
+    return interpolate(context, mode, input, *size, align_corners, std::vector<double>(axes));
+  }
+  check_input(input, axes);
+  LITEVM_CHECK(scales->size() == axes, "expected {} scale factors, got {}", axes, scales->size());
+  Dims scaled;
+  for (size_t i = 0; i < axes; ++i) {
+    const double length = static_cast<double>(input.size(kFirstSpatialAxis + i)) * (*scales)[i];
+    LITEVM_CHECK(std::fabs(length) < 0x1p63, "scale factor {} gives no valid size", (*scales)[i]);
+    scaled.push_back(static_cast<int64_t>(length));
+  }
+  return interpolate(context, mode, input, scaled, align_corners, *scales);
+}
+
+// `S` is a Scale for each spatial dimension. The nearest modes have no align_corners.
+template <Mode M, class... S>
+struct Forms {
+  static Tensor plain(Context& context, Activation self, const Dims& size, bool align_corners,
+                      S... scales) {
+    return interpolate(context, M, self.tensor, size, align_corners,
+                       std::array{scales.value_or(0)...});
+  }
+  static Tensor vec(Context& context, Activation input, const std::optional<Dims>& size,
+                    bool align_corners, const Scales& scales) {
+    return interpolate_either(context, M, sizeof...(S), input.tensor, size, align_corners, scales);
+  }
+  static Tensor nearest_plain(Context& context, Activation self, const Dims& size, S... scales) {
+    return plain(context, self, size, false, scales...);
+  }
+  static Tensor nearest_vec(Context& context, Activation input, const std::optional<Dims>& size,
+                            const Scales& scales) {
+    return vec(context, input, size, false, scales);
+  }
+};
+
+template <Literal Size, Literal ScaleArguments, class... S>
+struct Family {
+  template <Literal Name, Literal Align, auto Plain, auto Vec>
+  static constexpr std::array<OpRow, 2> kOverloads{
+      op<Plain>(kSchema<"aten::", Name, "(Tensor self, ", Size, " output_size, ", Align,
+                        ScaleArguments, ") -> Tensor">),
+      op<Vec>(kSchema<"aten::", Name, ".vec(Tensor input, SymInt[]? output_size, ", Align,
+                      "float[]? scale_factors) -> Tensor">)};
+
+  template <Mode M, Literal Name>
+  static constexpr std::array<OpRow, 2> rows() {
+    using F = Forms<M, S...>;
+    if constexpr (is_nearest(M)) {
+      return kOverloads<Name, "", F::nearest_plain, F::nearest_vec>;
+    } else {
+      return kOverloads<Name, "bool align_corners, ", F::plain, F::vec>;
+    }
+  }
+};
+
+using Lines = Family<"SymInt[1]", "float? scales=None", Scale>;
+using Images = Family<"SymInt[2]", "float? scales_h=None, float? scales_w=None", Scale, Scale>;
+using Volumes =
+    Family<"SymInt[3]", "float? scales_d=None, float? scales_h=None, float? scales_w=None", Scale,
+           Scale, Scale>;
+
+constexpr std::array kRows = join(Lines::rows<Mode::Nearest, "upsample_nearest1d">(),
+                                  Images::rows<Mode::Nearest, "upsample_nearest2d">(),
+                                  Volumes::rows<Mode::Nearest, "upsample_nearest3d">(),
+                                  Lines::rows<Mode::NearestExact, "_upsample_nearest_exact1d">(),
+                                  Images::rows<Mode::NearestExact, "_upsample_nearest_exact2d">(),
+                                  Volumes::rows<Mode::NearestExact, "_upsample_nearest_exact3d">(),
+                                  Lines::rows<Mode::Linear, "upsample_linear1d">(),
+                                  Images::rows<Mode::Linear, "upsample_bilinear2d">(),
+                                  Volumes::rows<Mode::Linear, "upsample_trilinear3d">(),
+                                  Images::rows<Mode::Cubic, "upsample_bicubic2d">(),
+                                  Images::rows<Mode::SmoothLinear, "_upsample_bilinear2d_aa">(),
+                                  Images::rows<Mode::SmoothCubic, "_upsample_bicubic2d_aa">());
+
+}  // namespace
+}  // namespace litevm::resampling
+
+namespace litevm {
+
+extern constinit const OpTable interpolation_operators{resampling::kRows};
+
+}  // namespace litevm

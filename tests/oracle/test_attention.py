@@ -1,0 +1,54 @@
+import pytest
+import torch
+
+from expressions import check_each
+
+
+@pytest.mark.parametrize(
+    "options", ["mask", "is_causal=True", "mask, scale=0.3", "enable_gqa=True"]
+)
+def test_scaled_dot_product_attention(options):
+    def heads_inside(heads=4):
+        return torch.randn(2, 5, heads, 8).transpose(1, 2)
+
+    blind = torch.rand(5, 5) < 0.7
+    blind[1] = False
+    inputs = [
+        (heads_inside(), heads_inside(), heads_inside()),
+        (heads_inside(), heads_inside(2), heads_inside(2)),
+        tuple(torch.randn(2, 4, 5, 8, dtype=torch.float64) for _ in range(3)),
+        (torch.randn(5, 8), torch.randn(5, 8), torch.randn(5, 3)),
+        (heads_inside(), torch.randn(1, 4, 5, 8), torch.randn(4, 5, 6)),
+        (heads_inside(), torch.randn(2, 4, 5, 7), heads_inside()),
+        (torch.randn(2, 4, 3, 8), torch.randn(2, 4, 7, 8), torch.randn(2, 4, 7, 8)),
+    ]
+    calls = [
+        (*each, mask)
+        for each in inputs
+        for mask in (None, blind, torch.randn(2, 1, 1, 5, dtype=each[0].dtype), blind[:4, :4])
+    ]
+    expression = f"torch.ops.aten.scaled_dot_product_attention(q, k, v, {options})"
+    check_each(expression, "q, k, v, mask: Optional[Tensor]", calls)
+
+
+@pytest.mark.parametrize("weights", ["False, True", "True, True", "True, False"])
+def test_fused_multi_head_attention(weights):
+    x, y = torch.randn(2, 5, 12), torch.randn(5, 2, 12).transpose(0, 1)
+    layers = [torch.randn(36, 12) / 4, torch.randn(36), torch.randn(12, 12) / 4, torch.randn(12)]
+
+    def mask(*shape):
+        hidden = torch.rand(shape) < 0.4
+        hidden[..., 0] = False
+        return hidden
+
+    masks = [(None, None), (mask(5, 5), 0), (mask(2, 5), 1), (mask(2, 3, 5, 5), 2)]
+    calls = [(x, other, layers, *each) for other in (x, y) for each in masks]
+    calls.append((x, y[:, :4], layers, None, None))
+    # Weights that are not asked for are an undefined tensor, which PyTorch cannot return.
+    kept = "[0]" if weights.startswith("False") else ""
+    check_each(
+        "torch._native_multi_head_attention(x, y, y, 12, 3, p[0], p[1], p[2], p[3], "
+        f"m, {weights}, kind){kept}",
+        "x, y, p: List[Tensor], m: Optional[Tensor], kind: Optional[int]",
+        calls,
+    )

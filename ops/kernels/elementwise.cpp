@@ -77,6 +77,31 @@ HWY_INLINE Floats masked_fill(Floats x, Floats mask, Floats value) {
 HWY_INLINE Floats clamp(Floats x, Floats low, Floats high) {
   return minimum(maximum(x, low), high);
 }
+HWY_INLINE Floats silu(Floats x) {
+  return div(x, add(splat(1), exp(neg(x))));
+}
+// tanh(ln(1 + e)) is n / (n + 2) for n = e (e + 2). From x = 20 on that rounds to 1.
+HWY_INLINE Floats mish(Floats x) {
+  const Floats e = exp(at_most(x, splat(20)));
+  const Floats n = mul(e, add(e, splat(2)));
+  return mul(x, div(n, add(n, splat(2))));
+}
+HWY_INLINE Floats ramp(Floats x) {
+  return at_most(relu(add(x, splat(3))), splat(6));
+}
+HWY_INLINE Floats hardsigmoid(Floats x) {
+  return div(ramp(x), splat(6));
+}
+HWY_INLINE Floats hardswish(Floats x) {
+  return div(mul(x, ramp(x)), splat(6));
+}
+HWY_INLINE Floats leaky_relu(Floats x, Floats slope) {
+  return hn::IfThenElse(hn::Gt(x, splat(0)), x, mul(x, slope));
+}
+HWY_INLINE Floats elu(Floats x, Floats alpha, Floats scale, Floats input_scale) {
+  return hn::IfThenElse(hn::Lt(x, splat(0)), mul(expm1(mul(x, input_scale)), mul(alpha, scale)),
+                        mul(x, scale));
+}
 
 // Reads only `count` floats. The other lanes hold 1, which no function is slow on.
 HWY_INLINE Floats load_first(const float* from, size_t count) {
@@ -129,6 +154,12 @@ HWY_AFTER_NAMESPACE();
   LOOP(erf, 0)                     \
   LOOP(gelu, 0)                    \
   LOOP(gelu_tanh, 0)               \
+  LOOP(silu, 0)                    \
+  LOOP(mish, 0)                    \
+  LOOP(hardsigmoid, 0)             \
+  LOOP(hardswish, 0)               \
+  LOOP(leaky_relu, 0, 1)           \
+  LOOP(elu, 0, 1, 2, 3)            \
   LOOP(square, 0)                  \
   LOOP(cube, 0)                    \
   LOOP(sqrt, 0)                    \

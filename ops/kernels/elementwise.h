@@ -29,6 +29,10 @@ ElementLoop tanh_loop(SimdTarget target);
 ElementLoop erf_loop(SimdTarget target);
 ElementLoop gelu_loop(SimdTarget target);
 ElementLoop gelu_tanh_loop(SimdTarget target);
+ElementLoop silu_loop(SimdTarget target);
+ElementLoop mish_loop(SimdTarget target);
+ElementLoop hardsigmoid_loop(SimdTarget target);
+ElementLoop hardswish_loop(SimdTarget target);
 ElementLoop square_loop(SimdTarget target);
 ElementLoop cube_loop(SimdTarget target);
 ElementLoop sqrt_loop(SimdTarget target);
@@ -52,6 +56,8 @@ ElementLoop clamp_loop(SimdTarget target);       // min(max(in[0], in[1]), in[2]
 // In these a NaN that is not chosen has no effect.
 ElementLoop where_loop(SimdTarget target);        // in[0] != 0 ? in[1] : in[2]
 ElementLoop masked_fill_loop(SimdTarget target);  // in[1] != 0 ? in[2] : in[0]
+ElementLoop leaky_relu_loop(SimdTarget target);   // Of x and the slope.
+ElementLoop elu_loop(SimdTarget target);          // Of x, alpha, scale and input_scale.
 
 // These write bools.
 ElementLoop eq_loop(SimdTarget target);

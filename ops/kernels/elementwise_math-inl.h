@@ -76,6 +76,15 @@ HWY_INLINE Floats exp(Floats x) {
   return hn::Mul(hn::MulAdd(fraction, scale, scale), power_of_two(hn::Sub(exponent, half)));
 }
 
+// e^x - 1, without cancellation near zero. Computing half of it keeps the exponent in range.
+HWY_INLINE Floats expm1(Floats x) {
+  Ints exponent;
+  const Floats fraction = split_exp(at_most(at_least(x, splat(-20)), splat(89)), exponent);
+  const Floats scale = power_of_two(hn::Sub(exponent, hn::Set(IntTag(), 1)));
+  const Floats half = hn::MulAdd(fraction, scale, hn::Sub(scale, splat(0.5F)));
+  return hn::Add(half, half);
+}
+
 HWY_INLINE Floats sigmoid(Floats x) {
   return hn::Div(splat(1), hn::Add(splat(1), exp(hn::Neg(x))));
 }

@@ -39,7 +39,7 @@ HWY_INLINE void store_up_to(Vector value, float* to, int64_t count) {
 // each of `length` floats that lie `stride` apart.
 template <bool IsRow>
 HWY_INLINE void normalize(const float* input, int64_t length, int64_t columns, int64_t stride,
-                          float* output) {
+                          bool as_logarithm, float* output) {
   const Floats d;
   const int64_t end = IsRow ? length : length * stride;
   const int64_t step = IsRow ? kLanes : stride;
@@ -62,21 +62,30 @@ HWY_INLINE void normalize(const float* input, int64_t length, int64_t columns, i
   }
   if (IsRow) sum = hn::SumOfLanes(d, sum);
 
+  if (as_logarithm) {
+    const Vector log_sum = hn::IfThenElse(hn::IsNaN(sum), sum, hn::Log(d, sum));
+    for (int64_t at = 0; at < end; at += step) {
+      const Vector below_top = hn::Sub(load_up_to(input + at, count(at)), top);
+      store_up_to(hn::Sub(below_top, log_sum), output + at, count(at));
+    }
+    return;
+  }
   const Vector scale = hn::Div(hn::Set(d, 1.0F), sum);
   for (int64_t at = 0; at < end; at += step)
     store_up_to(hn::Mul(load_up_to(output + at, count(at)), scale), output + at, count(at));
 }
 
 void softmax_slices(const float* input, Range slices, int64_t length, int64_t inner,
-                    float* output) {
+                    bool as_logarithm, float* output) {
   for (int64_t slice = slices.begin; slice < slices.end; ++slice) {
     const int64_t first = slice * length * inner;
     if (inner == 1) {
-      normalize<true>(input + first, length, 1, 1, output + first);
+      normalize<true>(input + first, length, 1, 1, as_logarithm, output + first);
       continue;
     }
     for (int64_t i = 0; i < inner; i += kLanes)
-      normalize<false>(input + first + i, length, inner - i, inner, output + first + i);
+      normalize<false>(input + first + i, length, inner - i, inner, as_logarithm,
+                       output + first + i);
   }
 }
 
@@ -88,10 +97,10 @@ HWY_AFTER_NAMESPACE();
 namespace litevm::kernels {
 
 void softmax(const Context& context, const float* input, int64_t outer, int64_t length,
-             int64_t inner, float* output) {
+             int64_t inner, bool as_logarithm, float* output) {
   const auto kernel = LITEVM_DISPATCH(context.simd(), softmax_slices);
   parallel_rows(context, outer, length * inner,
-                [&](Range slices) { kernel(input, slices, length, inner, output); });
+                [&](Range slices) { kernel(input, slices, length, inner, as_logarithm, output); });
 }
 
 }  // namespace litevm::kernels

@@ -1,4 +1,4 @@
-// Softmax along any one dimension.
+// Softmax and its logarithm along any one dimension.
 #pragma once
 
 #include "core/context.h"
@@ -7,6 +7,6 @@ namespace litevm::kernels {
 
 // Normalises the middle dimension of a dense [outer][length][inner]. No size may be zero.
 void softmax(const Context& context, const float* input, int64_t outer, int64_t length,
-             int64_t inner, float* output);
+             int64_t inner, bool as_logarithm, float* output);
 
 }  // namespace litevm::kernels

@@ -39,23 +39,10 @@ Tensor multiply(const Context& context, const Tensor& input, const Tensor& weigh
     return result;
   }
 
-  const int64_t rows = result.numel() / outputs;
   const Tensor left = contiguous(context, input, dtype);
   const Tensor right = cast(context, weight, dtype);
   if (bias) bias = cast(context, *bias, dtype);
-  if (dtype == DType::Float32) {
-    Weights(right, bias, 1, Lifetime::Call)
-        .apply(context, row_windows(rows), {left.data<float>()},
-               {result.data<float>(), nullptr, clamp});
-    return result;
-  }
-  const auto as_pixels = [](const Tensor& matrix, int64_t count, int64_t row_step, int64_t columns,
-                            int64_t column_step) {
-    return matrix.view_with({count, columns, 1, 1}, {row_step, column_step, 1, 1}, matrix.offset());
-  };
-  plain_convolve(context, row_windows(rows), as_pixels(left, rows, inputs, inputs, 1),
-                 as_pixels(right, outputs, right.stride(0), inputs, right.stride(1)), bias,
-                 as_pixels(result, rows, outputs, outputs, 1));
+  multiply_into(context, left, right, bias, result, clamp);
   return result;
 }
 
@@ -168,6 +155,26 @@ constexpr std::array kRows{
 };
 
 }  // namespace
+
+void multiply_into(const Context& context, const Tensor& left, const Tensor& right,
+                   const Bias& bias, const Tensor& result, const Clamp& clamp) {
+  const int64_t outputs = right.size(0);
+  const int64_t inputs = right.size(1);
+  const int64_t rows = result.numel() / outputs;
+  if (result.dtype() == DType::Float32) {
+    Weights(right, bias, 1, Lifetime::Call)
+        .apply(context, row_windows(rows), {left.data<float>()},
+               {result.data<float>(), nullptr, clamp});
+    return;
+  }
+  const auto as_pixels = [](const Tensor& matrix, int64_t count, int64_t row_step, int64_t columns,
+                            int64_t column_step) {
+    return matrix.view_with({count, columns, 1, 1}, {row_step, column_step, 1, 1}, matrix.offset());
+  };
+  plain_convolve(context, row_windows(rows), as_pixels(left, rows, inputs, inputs, 1),
+                 as_pixels(right, outputs, right.stride(0), inputs, right.stride(1)), bias,
+                 as_pixels(result, rows, outputs, outputs, 1));
+}
 
 Tensor linear(const Context& context, const Tensor& input, const Tensor& weight, const Bias& bias,
               const Clamp& clamp) {

@@ -7,6 +7,12 @@
 
 namespace litevm::nn {
 
+// result := left @ right.T + bias, unchecked. All have one working dtype and some elements, and
+// `left` and `result` are contiguous.
+void multiply_into(const Context& context, const Tensor& left, const Tensor& right,
+                   const std::optional<Tensor>& bias, const Tensor& result,
+                   const Clamp& clamp = {});
+
 // input @ weight.T + bias, as aten::linear. `clamp` applies to float32 with a bias of one dimension
 // or none.
 Tensor linear(const Context& context, const Tensor& input, const Tensor& weight,

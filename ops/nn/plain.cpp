@@ -106,7 +106,7 @@ void plain_average_pool(const Context& context, const Windows& windows, const Te
 }
 
 void plain_softmax(const Context& context, const double* input, int64_t outer, int64_t length,
-                   int64_t inner, double* output) {
+                   int64_t inner, bool as_logarithm, double* output) {
   kernels::parallel_rows(context, outer * inner, length, [&](Range lines) {
     for (int64_t line = lines.begin; line < lines.end; ++line) {
       const int64_t first = line / inner * length * inner + line % inner;
@@ -115,7 +115,9 @@ void plain_softmax(const Context& context, const double* input, int64_t outer, i
       for (int64_t at = first; at < end; at += inner) top = std::max(top, input[at]);
       double sum = 0;
       for (int64_t at = first; at < end; at += inner) sum += output[at] = std::exp(input[at] - top);
-      for (int64_t at = first; at < end; at += inner) output[at] /= sum;
+      const double log_sum = std::log(sum);
+      for (int64_t at = first; at < end; at += inner)
+        output[at] = as_logarithm ? input[at] - top - log_sum : output[at] / sum;
     }
   });
 }

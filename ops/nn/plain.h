@@ -20,6 +20,6 @@ void plain_max_pool(const Context& context, const kernels::Windows& windows, con
 void plain_average_pool(const Context& context, const kernels::Windows& windows,
                         const Tensor& input, const Tensor& result);
 void plain_softmax(const Context& context, const double* input, int64_t outer, int64_t length,
-                   int64_t inner, double* output);
+                   int64_t inner, bool as_logarithm, double* output);
 
 }  // namespace litevm::nn

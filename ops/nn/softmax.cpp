@@ -1,4 +1,4 @@
-// Softmax along any dimension.
+// Softmax and its logarithm along any dimension.
 
 #include "ops/kernels/softmax.h"
 
@@ -9,6 +9,7 @@
 namespace litevm {
 namespace {
 
+template <bool AsLogarithm>
 Tensor softmax(Context& context, Activation self, int64_t dim, std::optional<DType> dtype) {
   const DType result_dtype = dtype.value_or(self->dtype());
   const size_t axis = wrap_dim(dim, self->rank());
@@ -22,15 +23,20 @@ Tensor softmax(Context& context, Activation self, int64_t dim, std::optional<DTy
   const int64_t outer = count_elements(self->shape().first(axis));
   const int64_t inner = self->numel() / outer / length;
   if (working == DType::Float32) {
-    kernels::softmax(context, input.data<float>(), outer, length, inner, result.data<float>());
+    kernels::softmax(context, input.data<float>(), outer, length, inner, AsLogarithm,
+                     result.data<float>());
   } else {
-    nn::plain_softmax(context, input.data<double>(), outer, length, inner, result.data<double>());
+    nn::plain_softmax(context, input.data<double>(), outer, length, inner, AsLogarithm,
+                      result.data<double>());
   }
   return contiguous(context, result, result_dtype);
 }
 
 constexpr std::array kRows{
-    op<softmax>("aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor")
+    op<softmax<true>>(
+        "aten::log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor")
+        .out("int_out"),
+    op<softmax<false>>("aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor")
         .out("int_out"),
 };
 

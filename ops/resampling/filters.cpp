@@ -120,6 +120,42 @@ Taps make_taps(const Context& context, Mode mode, const Axis& axis) {
   return taps;
 }
 
+// For bytes, PyTorch merges the taps that an edge sends to one input, and rounds the weights to the
+// finest fixed point that fits int16. Sums of such weights are exact in float64.
+Taps to_fixed_point(Taps taps) {
+  constexpr int kMostBits = 22;
+  const int64_t width = taps.indices.size(1);
+  const std::span counts(taps.counts.data<int64_t>(), static_cast<size_t>(taps.counts.numel()));
+  auto* indices = taps.indices.data<int64_t>();
+  auto* weights = taps.weights.data<double>();
+  double largest = 0;
+  for (int64_t& count : counts) {
+    int64_t kept = 0;
+    for (int64_t tap = 0; tap < count; ++tap) {
+      if (kept > 0 && indices[kept - 1] == indices[tap]) {
+        weights[kept - 1] += weights[tap];
+      } else {
+        indices[kept] = indices[tap];
+        weights[kept++] = weights[tap];
+      }
+      largest = std::max(largest, weights[kept - 1]);
+    }
+    count = kept;
+    indices += width;
+    weights += width;
+  }
+  int bits = 0;
+  while (bits < kMostBits && std::round(std::ldexp(largest, bits + 1)) <= INT16_MAX) ++bits;
+  weights = taps.weights.data<double>();
+  for (const int64_t count : counts) {
+    for (int64_t tap = 0; tap < count; ++tap) {
+      weights[tap] = std::ldexp(std::round(std::ldexp(weights[tap], bits)), -bits);
+    }
+    weights += width;
+  }
+  return taps;
+}
+
 template <class T>
 int64_t nearest_in(Mode mode, const Axis& axis, int64_t position) {
   const double source = mode == Mode::Nearest ? step_of<T>(axis) * static_cast<T>(position)
@@ -144,8 +180,10 @@ int64_t nearest_pixel(Mode mode, const Axis& axis, int64_t position) {
 }
 
 std::optional<Taps> filter_taps(const Context& context, Mode mode, const Axis& axis, DType dtype) {
-  // Only the plain cubic filter heeds a scale that leaves the size unchanged.
-  if (axis.outputs == axis.inputs && mode != Mode::Cubic) return std::nullopt;
+  const bool is_bytes = dtype == DType::UInt8;
+  // Only the plain cubic filter on floats heeds a scale that leaves the size unchanged.
+  if (axis.outputs == axis.inputs && (mode != Mode::Cubic || is_bytes)) return std::nullopt;
+  if (is_bytes) return to_fixed_point(make_taps<double>(context, mode, axis));
   return (dtype == DType::Float64 ? make_taps<double> : make_taps<float>)(context, mode, axis);
 }
 

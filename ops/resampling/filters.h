@@ -28,7 +28,8 @@ struct Axis {
 int64_t nearest_element(Mode mode, const Axis& axis, int64_t position, DType dtype);
 int64_t nearest_pixel(Mode mode, const Axis& axis, int64_t position);
 
-// For the other modes. Nothing if the dimension stays as it is. `dtype` is float32 or float64.
+// For the other modes. Nothing if the dimension stays as it is. `dtype` is float32, float64 or
+// uint8.
 std::optional<Taps> filter_taps(const Context& context, Mode mode, const Axis& axis, DType dtype);
 
 }  // namespace litevm::resampling

@@ -42,9 +42,10 @@ Tensor interpolate(Context& context, Mode mode, const Tensor& input, IntSpan siz
   shape.append(size.begin(), size.end());
 
   const DType dtype = input.dtype();
-  const bool is_supported = is_antialiased(mode)
-                                ? dtype == DType::Float32 || dtype == DType::Float64
-                                : is_floating(dtype) || (is_nearest(mode) && dtype == DType::UInt8);
+  const bool is_supported =
+      dtype == DType::UInt8
+          ? is_nearest(mode) || axes == 2
+          : is_floating(dtype) && (!is_antialiased(mode) || dtype == arithmetic_dtype(dtype));
   LITEVM_CHECK(is_supported, "not implemented for {} tensors", dtype);
 
   const MemoryFormat format = apparent_format(input);

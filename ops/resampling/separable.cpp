@@ -72,6 +72,12 @@ void blend_lines(const Context& context, const Taps& taps, const Tensor& input, 
   });
 }
 
+void round_to_bytes(const Tensor& dense) {
+  for (double& value : std::span(dense.data<double>(), static_cast<size_t>(dense.numel()))) {
+    value = std::clamp(std::floor(value + 0.5), 0.0, 255.0);
+  }
+}
+
 }  // namespace
 
 Tensor pick(const Context& context, const Tensor& input, IntSpan shape, MemoryFormat format,
@@ -120,13 +126,15 @@ Tensor blend(const Context& context, const Tensor& input, IntSpan shape, MemoryF
   Tensor result = empty_result(context, input, shape, format);
   if (result.numel() == 0) return result;
   format = format_in_memory(input, format);
-  const DType working = arithmetic_dtype(input.dtype());
+  const bool is_bytes = input.dtype() == DType::UInt8;
+  const DType working = is_bytes ? DType::Float64 : arithmetic_dtype(input.dtype());
 
   // Shrinking first keeps every intermediate within the size of the input or of the result.
+  // For bytes the order would change the rounding.
   std::vector<std::pair<size_t, Taps>> passes;
   for (const bool shrinking : {true, false}) {
     for (size_t axis = shape.size(); axis-- > shape.size() - axes;) {
-      if ((shape[axis] < input.size(axis)) != shrinking) continue;
+      if ((is_bytes || shape[axis] < input.size(axis)) != shrinking) continue;
       if (auto table = taps(axis)) passes.emplace_back(axis, std::move(*table));
     }
   }
@@ -142,6 +150,7 @@ Tensor blend(const Context& context, const Tensor& input, IntSpan shape, MemoryF
       blend_lines<T>(context, pass.second, current, current.size(axis),
                      inner_count(next_shape, axis, format), next);
     });
+    if (is_bytes) round_to_bytes(next);
     current = next;
   }
   if (!current.is(result)) copy_into(context, result, current);

@@ -11,7 +11,7 @@ namespace litevm::resampling {
 struct Taps {
   Tensor counts;   // int64 [outputs]
   Tensor indices;  // int64 [outputs, width]
-  Tensor weights;  // [outputs, width], in the input's arithmetic dtype
+  Tensor weights;  // [outputs, width], in the input's arithmetic dtype, or float64 for uint8
 };
 
 // Both return a tensor of `shape` that a model sees as having `format`. It is relaid if the input
@@ -22,7 +22,8 @@ struct Taps {
 Tensor pick(const Context& context, const Tensor& input, IntSpan shape, MemoryFormat format,
             size_t axes, FunctionRef<int64_t(size_t axis, int64_t position)> source);
 
-// Sums floating-point inputs. A dimension that has no taps stays as it is.
+// Sums floating-point or uint8 inputs. The latter are rounded after each dimension, the last
+// first. A dimension that has no taps stays as it is.
 Tensor blend(const Context& context, const Tensor& input, IntSpan shape, MemoryFormat format,
              size_t axes, FunctionRef<std::optional<Taps>(size_t axis)> taps);
 

@@ -23,6 +23,7 @@ FILTERED = [
 MODES = [(name, axes, "") for name, axes in NEAREST] + [
     (name, axes, f"{align}, ") for name, axes in FILTERED for align in (False, True)
 ]
+SIZE_OR_SCALES = "x: Tensor, size: Optional[List[int]], scales: Optional[List[float]]"
 
 
 def batches(axes, dtype=torch.float32):
@@ -47,12 +48,8 @@ def test_interpolation_takes_sizes_or_scales(name, axes, align):
     calls += [(x, None, None), (x, size, [2.0] * axes), (x, [*size, 3], None), (x, None, [2.0] * 4)]
     calls += [(x, None, [scale] * axes) for scale in (float("nan"), 1e300, -2.0)]
     calls += [(other, size, None) for other in (x[0], x[None], x[:, :0], x[..., :0])]
-    calls += [(sample(x.shape, dtype), size, None) for dtype in DTYPES if dtype != torch.uint8]
-    check_each(
-        f"torch.ops.aten.{name}(x, size, {align}scales)",
-        "x: Tensor, size: Optional[List[int]], scales: Optional[List[float]]",
-        calls,
-    )
+    calls += [(sample(x.shape, dtype), size, None) for dtype in DTYPES]
+    check_each(f"torch.ops.aten.{name}(x, size, {align}scales)", SIZE_OR_SCALES, calls)
 
 
 @pytest.mark.parametrize(("name", "axes", "align"), MODES)
@@ -80,6 +77,15 @@ def test_filters_stay_accurate_along_a_long_dimension(name, axes):
     x = sample((1, 2, *[3] * (axes - 1), 700))
     calls = [(x, [*[4] * (axes - 1), size]) for size in (33, 513, 1111)]
     check_each(f"torch.ops.aten.{name}(x, size, False)", "x: Tensor, size: List[int]", calls)
+
+
+@pytest.mark.parametrize(("name", "axes", "align"), [mode for mode in MODES if mode[1] == 2])
+def test_bytes_are_rounded_as_in_pytorch(name, axes, align):
+    x = torch.randint(256, (2, 5, 13, 17), dtype=torch.uint8)
+    inputs = [x, x[:, :3].contiguous(memory_format=torch.channels_last)]
+    calls = [(x, size, None) for x in inputs for size in ([13, 17], [5, 40], [31, 6], [3, 2])]
+    calls += [(x, None, scales) for x in inputs for scales in ([2.0, 2.0], [1.05, 0.7])]
+    check_each(f"torch.ops.aten.{name}(x, size, {align}scales)", SIZE_OR_SCALES, calls)
 
 
 @pytest.mark.parametrize("mode", ["constant", "reflect", "replicate", "circular"])

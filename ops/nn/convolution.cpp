@@ -19,7 +19,7 @@ std::optional<std::string> misfit(const Convolution& convolution, const Tensor& 
     return text("expected a {}-D input for weight {}, got {}", weight.rank(), weight.shape(),
                 input.shape());
   }
-  const int64_t channels = weight.size(1) * convolution.groups;
+  const int64_t channels = checked_mul(weight.size(1), convolution.groups);
   if (input.size(1) != channels) {
     return text("weight {} with groups={} needs {} input channels, got {} in input {}",
                 weight.shape(), convolution.groups, channels, input.size(1), input.shape());
@@ -53,9 +53,8 @@ MemoryFormat result_format(const Convolution& convolution, const Tensor& input, 
         has_format(shape, strides_for(shape, MemoryFormat::ChannelsLast), MemoryFormat::Contiguous);
     return is_both ? MemoryFormat::ChannelsLast : apparent_format(input);
   }
-  if (input.numel() == 0) return MemoryFormat::Contiguous;
-  const MemoryFormat format = apparent_format(input);
-  return format == MemoryFormat::ChannelsLast ? format : apparent_format(convolution.weight);
+  return input.numel() == 0 ? MemoryFormat::Contiguous
+                            : inherited_format(input, convolution.weight);
 }
 
 kernels::Windows windows_of(const Convolution& convolution, const Tensor& input, IntSpan shape) {
@@ -113,7 +112,87 @@ class PreparedConvolution final : public PreparedOp {
   Layout layout_;
 };
 
+// A 1-D convolution, as one over images of height 1.
+Convolution over_rows(const Convolution& line) {
+  return {add_height(line.weight), line.bias,  {1, line.stride[0]}, {0, line.padding[0]},
+          {1, line.dilation[0]},   line.groups};
+}
+
+class PreparedLineConvolution final : public PreparedOp {
+ public:
+  PreparedLineConvolution(const Convolution& convolution, const Epilogue& epilogue)
+      : rows_(over_rows(convolution), epilogue, Layout::Exact) {}
+
+  std::optional<size_t> result_rank() const override { return 3; }
+
+  Tensor run(Context& context, const Tensor& input, const Tensor* residual) const override {
+    if (input.rank() != 3 || (residual != nullptr && residual->rank() != 3)) return {};
+    const Tensor addend = residual != nullptr ? add_height(*residual) : Tensor();
+    const Tensor result = rows_.run(context, add_height(contiguous(context, input)),
+                                    residual != nullptr ? &addend : nullptr);
+    return result.defined() ? drop_height(result) : result;
+  }
+
+ private:
+  PreparedConvolution rows_;
+};
+
+// For each output depth, an image whose channels are the slices that the kernel covers.
+Tensor stack_slices(const Context& context, const Convolution& convolution, const Tensor& input,
+                    int64_t depth) {
+  const kernels::Axis z{input.size(2),
+                        depth,
+                        convolution.weight.size(2),
+                        convolution.stride[0],
+                        convolution.padding[0],
+                        convolution.dilation[0]};
+  const Tensor stack = context.empty(
+      {input.size(0), depth, input.size(1), z.kernel, input.size(3), input.size(4)}, input.dtype());
+  if (z.padding > 0) fill(context, stack, 0.0);
+  Dims shape = input.shape();
+  Dims steps = input.strides();
+  steps[2] = checked_mul(steps[2], std::min(z.dilation, z.input));
+  const Dims places = without(stack.strides(), 1);
+  for (int64_t at = 0; at < depth; ++at) {
+    context.check_deadline();
+    const kernels::Range taps = z.taps(at);
+    shape[2] = taps.size();
+    if (shape[2] <= 0) continue;
+    copy_into(
+        context,
+        stack.view_with(shape, places, at * stack.stride(1) + taps.begin * stack.stride(3)),
+        input.view_with(shape, steps, input.offset() + z.source(at, taps.begin) * input.stride(2)));
+  }
+  return reshaped(context, stack,
+                  {input.size(0) * depth, input.size(1) * z.kernel, input.size(3), input.size(4)});
+}
+
+Tensor convolve_volumes(Context& context, const Convolution& convolution, const Tensor& input,
+                        const Clamp& clamp) {
+  const Dims shape = result_shape(convolution, input);
+  if (input.numel() == 0) return context.empty(shape, input.dtype());
+  const Tensor& weight = convolution.weight;
+  const Dims filters{weight.size(0), weight.size(1) * weight.size(2), weight.size(3),
+                     weight.size(4)};
+  const Convolution planar(reshaped(context, weight, filters), convolution.bias,
+                           without(convolution.stride, 0), without(convolution.padding, 0),
+                           without(convolution.dilation, 0), convolution.groups);
+  const Tensor images =
+      convolve(context, planar, stack_slices(context, convolution, input, shape[2]), clamp);
+  const IntSpan steps = images.strides();
+  const Tensor result = images.view_with(
+      shape, {shape[2] * steps[0], steps[1], steps[0], steps[2], steps[3]}, images.offset());
+  return contiguous(context, result, inherited_format(input, weight));
+}
+
 }  // namespace
+
+MemoryFormat inherited_format(const Tensor& input, const Tensor& weight) {
+  // Only oneDNN keeps volumes channels-last, and PyTorch uses it for float32.
+  if (input.rank() == 5 && input.dtype() != DType::Float32) return MemoryFormat::Contiguous;
+  const MemoryFormat format = apparent_format(input);
+  return format != MemoryFormat::Contiguous ? format : apparent_format(weight);
+}
 
 Convolution::Convolution(Tensor weight_tensor, std::optional<Tensor> bias_tensor, IntSpan strides,
                          IntSpan paddings, IntSpan dilations, int64_t group_count, Backend rules)
@@ -124,8 +203,7 @@ Convolution::Convolution(Tensor weight_tensor, std::optional<Tensor> bias_tensor
   LITEVM_CHECK(weight.rank() > kLeading, "expected a weight of at least 3 dimensions, got {}",
                weight.shape());
   const size_t spatial = weight.rank() - kLeading;
-  LITEVM_CHECK(spatial == 2, "only 2-D convolution is implemented, got the {}-D weight {}", spatial,
-               weight.shape());
+  LITEVM_CHECK(spatial <= 3, "expected a weight of at most 5 dimensions, got {}", weight.shape());
   stride = per_dimension("stride", strides, spatial, 1);
   padding = per_dimension("padding", paddings, spatial, 0);
   dilation = per_dimension("dilation", dilations, spatial, 1);
@@ -150,6 +228,11 @@ Tensor convolve(Context& context, const Convolution& convolution, const Tensor& 
                 const Clamp& clamp) {
   const std::optional<std::string> problem = misfit(convolution, input);
   LITEVM_CHECK(!problem, "{}", *problem);
+  if (input.rank() == 5) return convolve_volumes(context, convolution, input, clamp);
+  if (input.rank() == 3) {
+    const Tensor rows = add_height(contiguous(context, input));
+    return drop_height(convolve(context, over_rows(convolution), rows, clamp));
+  }
   const DType dtype = working_dtype(input.dtype());
   const Dims shape = result_shape(convolution, input);
   const MemoryFormat format = result_format(convolution, input, shape);
@@ -172,11 +255,13 @@ Tensor convolve(Context& context, const Convolution& convolution, const Tensor& 
 
 std::unique_ptr<PreparedOp> prepare_convolution(const Convolution& convolution,
                                                 const Epilogue& epilogue, Layout layout) {
-  if (!are_plain_weights(convolution.weight, convolution.bias)) return nullptr;
+  const size_t spatial = convolution.stride.size();
+  if (spatial == 3 || !are_plain_weights(convolution.weight, convolution.bias)) return nullptr;
   const auto channels = static_cast<size_t>(convolution.weight.size(0));
   if (epilogue.affine &&
       (epilogue.affine->scale.size() != channels || epilogue.affine->shift.size() != channels))
     return nullptr;
+  if (spatial == 1) return std::make_unique<PreparedLineConvolution>(convolution, epilogue);
   return std::make_unique<PreparedConvolution>(convolution, epilogue, layout);
 }
 

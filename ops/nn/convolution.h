@@ -28,11 +28,14 @@ struct Convolution {
   Backend backend;
 };
 
+// The format that PyTorch gives the result of convolving an input that is not empty.
+MemoryFormat inherited_format(const Tensor& input, const Tensor& weight);
+
 // `input` is batched, and may be relaid. `clamp` applies to float32 only.
 Tensor convolve(Context& context, const Convolution& convolution, const Tensor& input,
                 const Clamp& clamp = {});
 
-// Null unless the weights are float32 and the epilogue fits them.
+// Null unless the weights are float32, the convolution is 1-D or 2-D, and the epilogue fits them.
 std::unique_ptr<PreparedOp> prepare_convolution(const Convolution& convolution,
                                                 const Epilogue& epilogue, Layout layout);
 

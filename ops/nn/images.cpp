@@ -5,6 +5,22 @@
 #include "ops/kernels/transpose.h"
 
 namespace litevm::nn {
+namespace {
+
+Tensor add_axis(const Tensor& tensor, size_t axis) {
+  Dims shape = tensor.shape();
+  Dims strides = tensor.strides();
+  strides.insert_at(axis, shape.empty() ? 1 : checked_mul(shape[axis], strides[axis]));
+  shape.insert_at(axis, 1);
+  return tensor.view_with(shape, strides, tensor.offset());
+}
+
+Tensor drop_axis(const Tensor& tensor, size_t axis) {
+  return tensor.view_with(without(tensor.shape(), axis), without(tensor.strides(), axis),
+                          tensor.offset());
+}
+
+}  // namespace
 
 Dims per_dimension(std::string_view name, IntSpan values, size_t count, int64_t least) {
   constexpr int64_t kMost = std::numeric_limits<int32_t>::max();
@@ -24,16 +40,30 @@ DType working_dtype(DType dtype) {
 }
 
 Tensor add_batch(const Tensor& tensor) {
-  Dims shape = tensor.shape();
-  Dims strides = tensor.strides();
-  strides.insert_at(0, shape.empty() ? 1 : checked_mul(shape[0], strides[0]));
-  shape.insert_at(0, 1);
-  return tensor.view_with(shape, strides, tensor.offset());
+  return add_axis(tensor, 0);
 }
 
 Tensor drop_batch(const Tensor& tensor) {
-  return tensor.view_with(without(tensor.shape(), 0), without(tensor.strides(), 0),
-                          tensor.offset());
+  return drop_axis(tensor, 0);
+}
+
+Tensor add_height(const Tensor& tensor) {
+  return add_axis(tensor, tensor.rank() - 1);
+}
+
+Tensor drop_height(const Tensor& tensor) {
+  return drop_axis(tensor, tensor.rank() - 2);
+}
+
+Tensor reshaped(const Context& context, const Tensor& tensor, IntSpan shape) {
+  const Tensor dense = contiguous(context, tensor);
+  return dense.view_with(shape, strides_for(shape), dense.offset());
+}
+
+void check_rank(const Tensor& input, size_t spatial) {
+  LITEVM_CHECK(input.rank() == spatial + 1 || input.rank() == spatial + 2,
+               "expected a {}-D (unbatched) or {}-D (batched) input, got {}", spatial + 1,
+               spatial + 2, input.shape());
 }
 
 Tensor channels_last(const Context& context, const Tensor& tensor, DType dtype) {

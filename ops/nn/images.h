@@ -20,6 +20,16 @@ DType working_dtype(DType dtype);
 Tensor add_batch(const Tensor& tensor);
 Tensor drop_batch(const Tensor& tensor);
 
+// A view of [batch, channels, length] as images of height 1, and its inverse.
+Tensor add_height(const Tensor& tensor);
+Tensor drop_height(const Tensor& tensor);
+
+// The same elements under another shape, contiguous. `tensor` is not relaid.
+Tensor reshaped(const Context& context, const Tensor& tensor, IntSpan shape);
+
+// Throws unless `input` has channels, `spatial` more dimensions and perhaps a batch.
+void check_rank(const Tensor& input, size_t spatial);
+
 // A 4-D tensor as dense channels-last memory of `dtype`. This may be the tensor itself.
 Tensor channels_last(const Context& context, const Tensor& tensor, DType dtype);
 

@@ -1,11 +1,13 @@
-// Pooling over two spatial dimensions.
+// Pooling operators. The commonest 2-D ones have SIMD kernels, and the rest share pool_volumes.
 
 #include "ops/kernels/pooling.h"
 
 #include "core/copy.h"
+#include "core/dtypes.h"
 #include "core/op_table.h"
 #include "ops/nn/images.h"
 #include "ops/nn/plain.h"
+#include "ops/nn/volumes.h"
 
 namespace litevm::nn {
 namespace {
@@ -42,11 +44,6 @@ Tensor pool(Context& context, const Tensor& self, const Axis& y, const Axis& x,
                  is_relaid(self) ? Layout::Free : Layout::Exact);
 }
 
-void check_rank(const Tensor& self) {
-  LITEVM_CHECK(self.rank() == 3 || self.rank() == 4,
-               "expected a 3-D (unbatched) or 4-D (batched) input, got {}", self.shape());
-}
-
 // The number of windows along `axis`, which may be zero or less.
 int64_t count_windows(const Axis& axis, bool ceil_mode) {
   const int64_t extent = (axis.kernel - 1) * axis.dilation + 1;
@@ -57,28 +54,84 @@ int64_t count_windows(const Axis& axis, bool ceil_mode) {
   return checked_mul(count - 1, axis.stride) >= axis.input + axis.padding ? count - 1 : count;
 }
 
-Tensor max_pool2d(Context& context, Activation self, const Dims& kernel_size, const Dims& stride,
-                  const Dims& padding, const Dims& dilation, bool ceil_mode) {
-  const Dims sizes = per_dimension("kernel_size", kernel_size, 2, 1);
-  const Dims strides = stride.empty() ? sizes : per_dimension("stride", stride, 2, 1);
-  const Dims paddings = per_dimension("padding", padding, 2, 0);
-  const Dims dilations = per_dimension("dilation", dilation, 2, 1);
-  check_rank(self.tensor);
-  const IntSpan image = self->shape().last(3);
+Volume sliding_windows(const Tensor& self, size_t spatial, const Dims& kernel_size,
+                       const Dims& stride, const Dims& padding, const Dims& dilation,
+                       bool ceil_mode) {
+  const Dims sizes = per_dimension("kernel_size", kernel_size, spatial, 1);
+  const Dims strides = stride.empty() ? sizes : per_dimension("stride", stride, spatial, 1);
+  const Dims paddings = per_dimension("padding", padding, spatial, 0);
+  const Dims dilations = per_dimension("dilation", dilation, spatial, 1);
+  check_rank(self, spatial);
+  const IntSpan image = self.shape().last(spatial + 1);
   LITEVM_CHECK(count_elements(image) > 0, "only the batch may be empty, got input {}",
-               self->shape());
+               self.shape());
 
-  const auto axis = [&](size_t i) {
+  Volume volume;
+  for (size_t i = 0; i < spatial; ++i) {
     LITEVM_CHECK(paddings[i] <= sizes[i] / 2,
                  "expected padding of at most half of kernel_size {}, got {}", sizes, paddings);
-    Axis result{image[1 + i], 0, sizes[i], strides[i], paddings[i], dilations[i]};
-    result.output = count_windows(result, ceil_mode);
-    LITEVM_CHECK(result.output > 0,
+    Axis& axis = volume[volume.size() - spatial + i];
+    axis = {image[1 + i], 0, sizes[i], strides[i], paddings[i], dilations[i]};
+    axis.output = count_windows(axis, ceil_mode);
+    LITEVM_CHECK(axis.output > 0,
                  "input {} is too small for kernel_size {} with dilation {} and padding {}",
-                 self->shape(), sizes, dilations, paddings);
-    return result;
+                 self.shape(), sizes, dilations, paddings);
+  }
+  return volume;
+}
+
+Tensor max_pool1d(Context& context, const Tensor& self, const Dims& kernel_size, const Dims& stride,
+                  const Dims& padding, const Dims& dilation, bool ceil_mode) {
+  const Volume volume = sliding_windows(self, 1, kernel_size, stride, padding, dilation, ceil_mode);
+  LITEVM_CHECK(is_floating(self.dtype()), "not implemented for {} tensors", self.dtype());
+  return pool_volumes(context, self, 1, volume, {Pooling::Kind::Maximum}, MemoryFormat::Contiguous);
+}
+
+Tensor max_pool2d(Context& context, Activation self, const Dims& kernel_size, const Dims& stride,
+                  const Dims& padding, const Dims& dilation, bool ceil_mode) {
+  const Volume volume =
+      sliding_windows(self.tensor, 2, kernel_size, stride, padding, dilation, ceil_mode);
+  return pool(context, self.tensor, volume[1], volume[2], {kernels::max_pool, plain_max_pool});
+}
+
+Tensor max_pool3d(Context& context, const Tensor& self, const Dims& kernel_size, const Dims& stride,
+                  const Dims& padding, const Dims& dilation, bool ceil_mode) {
+  const Volume volume = sliding_windows(self, 3, kernel_size, stride, padding, dilation, ceil_mode);
+  const auto maximum = [&](const Tensor& input, MemoryFormat format) {
+    return pool_volumes(context, input, 3, volume, {Pooling::Kind::Maximum}, format);
   };
-  return pool(context, self.tensor, axis(0), axis(1), {kernels::max_pool, plain_max_pool});
+  if (self.rank() == 5) return maximum(self, suggest_format(self.shape(), self.strides()));
+  const Tensor batch = add_batch(self);
+  const bool is_last = !batch.is_contiguous() && batch.is_contiguous(MemoryFormat::ChannelsLast3d);
+  return drop_batch(
+      maximum(batch, is_last ? MemoryFormat::ChannelsLast3d : MemoryFormat::Contiguous));
+}
+
+template <size_t Spatial>
+Tensor avg_pool(Context& context, const Tensor& self, const Dims& kernel_size, const Dims& stride,
+                const Dims& padding, bool ceil_mode, bool count_include_pad,
+                std::optional<int64_t> divisor) {
+  LITEVM_CHECK(divisor != 0, "divisor must be not zero");
+  // PyTorch reads the channels of an image before it checks the rank, which is an IndexError.
+  if (Spatial == 2 && self.rank() < 3) wrap_dim(-3, self.rank());
+  const Volume volume =
+      sliding_windows(self, Spatial, kernel_size, stride, padding, {1}, ceil_mode);
+  LITEVM_CHECK(is_floating(self.dtype()) || self.dtype() == DType::Int64,
+               "not implemented for {} tensors", self.dtype());
+  const auto fits = [](const Axis& axis) { return axis.input >= axis.kernel; };
+  LITEVM_CHECK(Spatial < 3 || std::all_of(volume.begin(), volume.end(), fits),
+               "input {} is smaller than kernel_size {}", self.shape(), kernel_size);
+  const Pooling average{Pooling::Kind::Average, count_include_pad, divisor};
+  // PyTorch pools lines as images, and keeps the format of a batch of images only.
+  const Tensor input = Spatial == 1 ? add_height(self) : self;
+  const MemoryFormat format = Spatial < 3 ? apparent_format(input) : MemoryFormat::Contiguous;
+  const Tensor result = pool_volumes(context, input, Spatial, volume, average, format);
+  return Spatial == 1 ? drop_height(result) : result;
+}
+
+Tensor avg_pool1d(Context& context, const Tensor& self, const Dims& kernel_size, const Dims& stride,
+                  const Dims& padding, bool ceil_mode, bool count_include_pad) {
+  return avg_pool<1>(context, self, kernel_size, stride, padding, ceil_mode, count_include_pad, {});
 }
 
 Tensor adaptive_avg_pool2d(Context& context, Activation self, const Dims& output_size) {
@@ -106,13 +159,61 @@ Tensor adaptive_avg_pool2d(Context& context, Activation self, const Dims& output
     const Tensor input = dense.view_with(planes, strides_for(planes), dense.offset());
     return pool(context, input, axis(0), axis(1), average).view_with(shape, strides_for(shape), 0);
   }
-  check_rank(self.tensor);
+  check_rank(self.tensor, 2);
   LITEVM_CHECK(axis(0).input > 0 && axis(1).input > 0,
                "expected a height and width that are not zero, got input {}", self->shape());
   return pool(context, self.tensor, axis(0), axis(1), average);
 }
 
+Tensor adaptive_avg_pool1d(Context& context, const Tensor& self, const Dims& output_size) {
+  check_rank(self, 1);
+  LITEVM_CHECK(output_size.size() == 1 && output_size[0] >= 0,
+               "expected output_size to be one size, got {}", output_size);
+  return drop_height(adaptive_avg_pool2d(context, add_height(self), {1, output_size[0]}));
+}
+
+Tensor adaptive_avg_pool3d(Context& context, const Tensor& self, const Dims& output_size) {
+  LITEVM_CHECK(
+      output_size.size() == 3 && *std::min_element(output_size.begin(), output_size.end()) >= 0,
+      "expected output_size to be three sizes, got {}", output_size);
+  LITEVM_CHECK(is_floating(self.dtype()), "not implemented for {} tensors", self.dtype());
+  // As in two dimensions, a global pool is a mean.
+  const bool is_mean = output_size == Dims{1, 1, 1} && self.rank() >= 3;
+  if (!is_mean) {
+    check_rank(self, 3);
+    LITEVM_CHECK(count_elements(self.shape().subspan(1)) > 0,
+                 "only the batch may be empty, got input {}", self.shape());
+  }
+  Volume volume;
+  for (size_t i = 0; i < volume.size(); ++i) {
+    volume[i] = {.input = self.shape().last(3)[i], .output = output_size[i]};
+    checked_mul(volume[i].input, volume[i].output);
+  }
+  return pool_volumes(context, self, 3, volume,
+                      {.kind = Pooling::Kind::AdaptiveAverage, .widens_halves = is_mean},
+                      MemoryFormat::Contiguous);
+}
+
 constexpr std::array kRows{
+    op<max_pool1d>("aten::max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], "
+                   "int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> Tensor"),
+    op<max_pool3d>(
+        "aten::max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, "
+        "int[3] dilation=1, bool ceil_mode=False) -> Tensor"),
+    op<avg_pool1d>(
+        "aten::avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], "
+        "int[1] padding=[0], bool ceil_mode=False, bool count_include_pad=True) -> Tensor"),
+    op<avg_pool<2>>(
+        "aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, "
+        "bool ceil_mode=False, bool count_include_pad=True, "
+        "int? divisor_override=None) -> Tensor"),
+    op<avg_pool<3>>(
+        "aten::avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, "
+        "bool ceil_mode=False, bool count_include_pad=True, "
+        "int? divisor_override=None) -> Tensor"),
+    op<adaptive_avg_pool1d>("aten::adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor"),
+    op<adaptive_avg_pool3d>(
+        "aten::adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor"),
     op<max_pool2d>("aten::max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], "
                    "int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor"),
     op<adaptive_avg_pool2d>(

@@ -83,10 +83,10 @@ TEST_CASE("a convolution names what is wrong with its arguments") {
   CHECK_ERROR(conv2d(input, {weight, {}, one, one, one, 0}), "groups to be positive");
   CHECK_ERROR(conv2d(input, {weight, {}, one, one, one, 3}), "multiple of groups=3");
   CHECK_ERROR(call("aten::convolution", {input, weight, {}, one, one, one, true, one, 1}),
-              "transposed");
-  CHECK_ERROR(call("aten::convolution",
-                   {counting({1, 4, 5}), counting({2, 4, 3}), {}, one, one, one, false, one, 1}),
-              "only 2-D");
+              "needs a 4-D input with 2 channels");
+  const Tensor six = counting({1, 1, 1, 1, 1, 1});
+  CHECK_ERROR(call("aten::convolution", {six, six, {}, one, one, one, false, one, 1}),
+              "at most 5 dimensions");
 }
 
 TEST_CASE("a prepared convolution equals the operators that it absorbs") {

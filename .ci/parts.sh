@@ -4,7 +4,7 @@
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
 
 # The groups of the conformance suite that litevm passes.
-conformance_groups=(core language)
+conformance_groups=(core language vision)
 
 # Tracked and new files, less those deleted but not yet committed.
 project_files() {

@@ -16,7 +16,7 @@ void check_softmax(const std::vector<float>& input, int64_t length, int64_t inne
   }
   on_every_target([&](Context& context) {
     std::vector<float> result(input.size());
-    kernels::softmax(context, input.data(), outer, length, inner, result.data());
+    kernels::softmax(context, input.data(), outer, length, inner, false, result.data());
     CHECK(relative_error(result, expected) < 1e-6);
   });
 }

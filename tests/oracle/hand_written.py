@@ -110,7 +110,10 @@ def pickled(value):
 @functools.cache
 def records_of_empty_module():
     archive = zipfile.ZipFile(io.BytesIO(export(script_source("def f(self):\n  return 0\n"))))
-    return {name: archive.read(name) for name in archive.namelist()}
+    # The exporter mangles the class's name once it has scripted another of the same name.
+    root = b"\x80\x02c__torch__.oracle\nSource\n)\x81}b."
+    names = archive.namelist()
+    return {name: root if name.endswith("/data.pkl") else archive.read(name) for name in names}
 
 
 def file_with(methods):

@@ -12,11 +12,19 @@
 
 namespace litevm {
 
+class Context;
+
 // The C++ side of a custom class, such as a convolution's weights and settings. Modules on
 // different threads share it, so it must not change in any way that they could notice.
 class NativeState {
  public:
   virtual ~NativeState() = default;
+
+  // Runs a method that bytecode calls by name, such as `unpack`. Nothing if there is no such
+  // method.
+  virtual std::optional<Value> call_method(Context&, std::string_view /*name*/) const {
+    return std::nullopt;
+  }
 };
 
 class Object final : public detail::Counted {

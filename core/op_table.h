@@ -26,7 +26,7 @@
 
 namespace litevm {
 
-// What the optimiser must know about an operator and cannot read from its schema.
+// What must be known about an operator and cannot be read from its schema.
 enum class Trait : uint8_t {
   // It draws random numbers or does I/O, so it must run each time.
   Impure = 1,
@@ -39,6 +39,12 @@ enum class Trait : uint8_t {
   ReturnsRank = 8,
   // Its result depends on which values its arguments are, never on what they hold.
   ComparesIdentity = 16,
+  // The row stands in for another when the first argument is quantized. See for_quantized().
+  ForQuantized = 32,
+  // In its `out` form, each destination must have its result's dtype, not just one it casts to.
+  ExactOut = 64,
+  // In its `out` form, a `dtype` argument of None means the destination's dtype.
+  DtypeFromOut = 128,
 };
 
 struct OpRow {
@@ -79,6 +85,13 @@ struct OpRow {
 template <auto Function>
 constexpr OpRow op(std::string_view schema) {
   return {schema, boxed<Function>, detail::UnboxerFor<Function>::signature};
+}
+
+// What the operator `name` ("aten::add.Tensor") does when its first argument is a quantized tensor,
+// or a list of them. It shares that operator's schema, traits and derived forms.
+template <auto Function>
+constexpr OpRow for_quantized(std::string_view name) {
+  return op<Function>(name).with(Trait::ForQuantized);
 }
 
 // A custom class, and how to build an instance from the state that a file holds for it.

@@ -1,8 +1,11 @@
 #include "core/registry.h"
 
+#include <litevm/custom_operator.h>
+
 #include <algorithm>
 
 #include "core/out.h"
+#include "core/small_vector.h"
 
 namespace litevm {
 namespace {
@@ -14,15 +17,52 @@ std::string in_place_name(std::string_view name) {
   return std::string(name).insert(dunder + 4, "i");
 }
 
+std::string_view full_name_of(const OpRow& row) {
+  return row.schema.substr(0, row.schema.find('('));
+}
+
 void mark_written(SchemaArgument& argument) {
   argument.may_alias = true;
   argument.is_written = true;
 }
 
+// Nothing is known about an app's operator, so the optimiser must assume the worst.
+constexpr OpRow kCustomRow = OpRow().with(Trait::Impure).with(Trait::MayReturnInput);
+
+// C++ says Any for a `const Value&`, which can hold anything, and does not name classes.
+bool can_hold(const Type& cpp, const Type& declared) {
+  if (cpp.kind() == TypeKind::Any) return true;
+  return cpp.kind() == declared.kind() &&
+         std::equal(cpp.arguments().begin(), cpp.arguments().end(), declared.arguments().begin(),
+                    declared.arguments().end(), can_hold);
+}
+
+std::optional<std::string> find_mismatch(std::string_view role, const std::vector<Type>& cpp,
+                                         const std::vector<SchemaArgument>& declared) {
+  if (cpp.size() != declared.size()) {
+    return text("the schema has {} {}s, but the function has {}", declared.size(), role,
+                cpp.size());
+  }
+  for (size_t i = 0; i < cpp.size(); ++i) {
+    if (can_hold(cpp[i], declared[i].type)) continue;
+    return text("{} {} is {} in the schema, but {} in the function", role, i + 1,
+                declared[i].type.str(), cpp[i].str());
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-Operator::Operator(const OpRow& row, Form form)
-    : row_(&row), form_(form), schema_(Schema::parse(row.schema)) {
+std::optional<std::string> find_mismatch(const detail::CppSignature& signature,
+                                         const Schema& schema) {
+  std::vector<SchemaArgument> arguments = schema.arguments;
+  if (schema.is_variadic) arguments.emplace_back();
+  if (auto mismatch = find_mismatch("argument", signature.arguments, arguments)) return mismatch;
+  return find_mismatch("result", signature.results, schema.results);
+}
+
+Operator::Operator(const OpRow& row, Form form, const OpRow* quantized_row)
+    : row_(&row), quantized_row_(quantized_row), form_(form), schema_(Schema::parse(row.schema)) {
   if (form == Form::InPlace) {
     schema_.name = in_place_name(schema_.name);
     mark_written(schema_.arguments.front());
@@ -37,9 +77,27 @@ Operator::Operator(const OpRow& row, Form form)
   }
 }
 
+Operator::Operator(const CustomOperator& custom)
+    : row_(&kCustomRow),
+      form_(Form::Custom),
+      schema_(Schema::parse(custom.schema)),
+      custom_(std::make_shared<CustomOperator>(custom)) {
+  LITEVM_CHECK_AS(Load, custom.invoke != nullptr, "the custom operator {} has no function",
+                  schema_.full_name());
+  const auto mismatch = custom.signature ? find_mismatch(*custom.signature, schema_) : std::nullopt;
+  LITEVM_CHECK_AS(Load, !mismatch, "the custom operator {} does not fit its schema: {}",
+                  schema_.full_name(), *mismatch);
+}
+
+bool Operator::starts_quantized(Arguments arguments) {
+  const Value* first = &arguments[0];
+  if (first->is_list() && first->as_list().size() > 0) first = &first->as_list().items().front();
+  return first->is_tensor() && is_quantized(first->as_tensor().dtype());
+}
+
 void Operator::invoke_in_place(Context& context, Arguments arguments, Value* results) const {
   const Tensor& self = arguments[0].as_tensor();
-  row_->invoke(context, Arguments(arguments.pointers(), 0, true), results);
+  function_for(arguments)(context, Arguments(arguments.pointers(), 0, true), results);
   const Tensor& result = results[0].as_tensor();
   if (result.is(self)) return;
   LITEVM_CHECK(result.shape() == self.shape(),
@@ -50,9 +108,31 @@ void Operator::invoke_in_place(Context& context, Arguments arguments, Value* res
 
 void Operator::invoke_out(Context& context, Arguments arguments, Value* results) const {
   const size_t inputs = arguments.size() - schema_.results.size();
-  row_->invoke(context, Arguments(arguments.pointers().first(inputs)), results);
+  SmallVector<const Value*, 12> passed;
+  const Value out_dtype = static_cast<int64_t>(arguments[inputs].as_tensor().dtype());
+  for (size_t i = 0; i < inputs; ++i) {
+    const bool takes_out_dtype = row_->has(Trait::DtypeFromOut) && arguments[i].is_none() &&
+                                 schema_.arguments[i].name == "dtype";
+    passed.push_back(takes_out_dtype ? &out_dtype : &arguments[i]);
+  }
+  function_for(arguments)(context, Arguments({passed.data(), passed.size()}), results);
   for (size_t i = 0; i < schema_.results.size(); ++i) {
-    results[i] = store_out(context, arguments[inputs + i].as_tensor(), results[i].as_tensor());
+    const Tensor& out = arguments[inputs + i].as_tensor();
+    const Tensor& result = results[i].as_tensor();
+    LITEVM_CHECK(!row_->has(Trait::ExactOut) || out.dtype() == result.dtype(),
+                 "expected an out tensor of dtype {}, got {}", result.dtype(), out.dtype());
+    results[i] = store_out(context, out, result);
+  }
+}
+
+void Operator::invoke_custom(Context& context, Arguments arguments, Value* results) const {
+  // It may read a tensor inside any container, and keep it.
+  for (const Value* argument : arguments.pointers()) hand_to_caller(context, *argument);
+  custom_->invoke(context, Arguments(arguments.pointers()), results);
+  for (size_t i = 0; i < schema_.results.size(); ++i) {
+    LITEVM_CHECK(schema_.results[i].type.accepts(results[i]),
+                 "the custom operator returned {} where its schema says {}", results[i],
+                 schema_.results[i].type.str());
   }
 }
 
@@ -60,7 +140,12 @@ Registry::Registry(std::span<const OpTable* const> tables) {
   for (const OpTable* table : tables) {
     for (const ClassRow& row : table->classes) classes_.push_back(&row);
     for (const OpRow& row : table->operators) {
-      const std::string_view full_name = row.schema.substr(0, row.schema.find('('));
+      if (row.has(Trait::ForQuantized)) {
+        const bool is_new = quantized_rows_.emplace(row.schema, &row).second;
+        LITEVM_CHECK_AS(Load, is_new, "operator {} has two quantized forms", row.schema);
+        continue;
+      }
+      const std::string_view full_name = full_name_of(row);
       const std::string_view name = full_name.substr(0, full_name.find('.'));
       add(std::string(full_name), row, Operator::Form::Plain);
       if (row.has_in_place) {
@@ -74,18 +159,36 @@ Registry::Registry(std::span<const OpTable* const> tables) {
   }
 }
 
+Registry::Registry(const Registry& base, std::span<const CustomOperator> custom) : base_(&base) {
+  for (const CustomOperator& each : custom) {
+    const auto added = std::make_shared<const Operator>(each);
+    const auto [entry, is_new] = custom_.emplace(added->schema().full_name(), added);
+    LITEVM_CHECK_AS(Load, is_new, "the custom operator {} is given twice", entry->first);
+  }
+}
+
 void Registry::add(std::string name, const OpRow& row, Operator::Form form) {
   const auto [entry, is_new] = operators_.try_emplace(std::move(name), &row, form);
   LITEVM_CHECK_AS(Load, is_new, "operator {} is declared twice", entry->first);
 }
 
 std::shared_ptr<const Operator> Registry::find(const std::string& name) const {
+  if (base_ != nullptr) return custom_.contains(name) ? custom_.at(name) : base_->find(name);
   const auto found = operators_.find(name);
   if (found == operators_.end()) return nullptr;
-  return std::make_shared<Operator>(*found->second.first, found->second.second);
+  const auto [row, form] = found->second;
+  const auto quantized = quantized_rows_.find(full_name_of(*row));
+  return std::make_shared<Operator>(
+      *row, form, quantized == quantized_rows_.end() ? nullptr : quantized->second);
+}
+
+bool Registry::contains(const std::string& name) const {
+  if (base_ != nullptr) return custom_.contains(name) || base_->contains(name);
+  return operators_.contains(name);
 }
 
 const ClassRow* Registry::find_class(std::string_view qualified_name) const {
+  if (base_ != nullptr) return base_->find_class(qualified_name);
   const auto found = std::find_if(classes_.begin(), classes_.end(),
                                   [&](const ClassRow* row) { return row->name == qualified_name; });
   return found == classes_.end() ? nullptr : *found;

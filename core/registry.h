@@ -11,49 +11,73 @@
 
 namespace litevm {
 
-// One overload: a row of a table, or the in-place or `out` form that derives from it.
+struct CustomOperator;
+
+// One overload: a row of a table, the in-place or `out` form that derives from it, or an app's own.
 class Operator {
  public:
-  enum class Form : uint8_t { Plain, InPlace, Out };
+  enum class Form : uint8_t { Plain, InPlace, Out, Custom };
 
-  Operator(const OpRow& row, Form form);
+  // `quantized_row` stands in for `row` on quantized tensors.
+  Operator(const OpRow& row, Form form, const OpRow* quantized_row = nullptr);
+  // Throws if its function does not fit its schema.
+  explicit Operator(const CustomOperator& custom);
 
   const OpRow& row() const { return *row_; }
+  const OpRow* quantized_row() const { return quantized_row_; }
   Form form() const { return form_; }
   const Schema& schema() const { return schema_; }
 
   // The caller has checked the counts of arguments and results against the schema.
   void invoke(Context& context, Arguments arguments, Value* results) const {
-    if (form_ == Form::Plain) return row_->invoke(context, arguments, results);
+    if (form_ == Form::Plain) return function_for(arguments)(context, arguments, results);
     if (form_ == Form::InPlace) return invoke_in_place(context, arguments, results);
-    invoke_out(context, arguments, results);
+    if (form_ == Form::Out) return invoke_out(context, arguments, results);
+    invoke_custom(context, arguments, results);
   }
 
  private:
+  static bool starts_quantized(Arguments arguments);
+  BoxedOperator function_for(Arguments arguments) const {
+    return quantized_row_ != nullptr && starts_quantized(arguments) ? quantized_row_->invoke
+                                                                    : row_->invoke;
+  }
   void invoke_in_place(Context& context, Arguments arguments, Value* results) const;
   void invoke_out(Context& context, Arguments arguments, Value* results) const;
+  void invoke_custom(Context& context, Arguments arguments, Value* results) const;
 
   const OpRow* row_;
+  const OpRow* quantized_row_ = nullptr;
   Form form_;
   Schema schema_;
+  std::shared_ptr<const CustomOperator> custom_;
 };
+
+// Why a C++ function cannot serve as `schema`, or nothing if it can.
+std::optional<std::string> find_mismatch(const detail::CppSignature& signature,
+                                         const Schema& schema);
 
 class Registry {
  public:
   explicit Registry(std::span<const OpTable* const> tables);
+  // `base`, which must outlive this, and an app's operators. One of those hides a built-in one.
+  Registry(const Registry& base, std::span<const CustomOperator> custom);
 
   // By "name.overload". Null if this build lacks it.
   std::shared_ptr<const Operator> find(const std::string& name) const;
   const ClassRow* find_class(std::string_view qualified_name) const;
-  bool contains(const std::string& name) const { return operators_.contains(name); }
+  bool contains(const std::string& name) const;
 
-  // Sorted.
+  // Of the operators in its own tables, sorted.
   std::vector<std::string> names() const;
 
  private:
   void add(std::string name, const OpRow& row, Operator::Form form);
 
+  const Registry* base_ = nullptr;
   std::unordered_map<std::string, std::pair<const OpRow*, Operator::Form>> operators_;
+  std::unordered_map<std::string_view, const OpRow*> quantized_rows_;
+  std::unordered_map<std::string, std::shared_ptr<const Operator>> custom_;
   std::vector<const ClassRow*> classes_;
 };
 

@@ -38,6 +38,8 @@ class TensorImpl final : public detail::Counted {
   int64_t offset = 0;
   int64_t numel = 0;
   std::shared_ptr<const Quantization> quantization;
+  // Set for a nested tensor, which is held padded: how many rows of each sequence are real.
+  std::shared_ptr<const std::vector<int64_t>> nested_lengths;
   DType dtype = DType::Float32;
   bool is_contiguous = true;
   bool is_relaid = false;  // See core/layout.h.

@@ -18,6 +18,18 @@ const void* identity_of(const Value& value) {
   }
 }
 
+void for_each_item(const Value& value, FunctionRef<void(const Value&)> visit) {
+  if (value.is_dict()) {
+    for (const auto& [key, item] : value.as_dict().items()) {
+      visit(key);
+      visit(item);
+    }
+  } else if (value.is_list() || value.is_tuple()) {
+    for (const Value& item : value.is_list() ? value.as_list().items() : value.as_tuple().items())
+      visit(item);
+  }
+}
+
 void walk(std::span<const Value> roots, Objects objects, FunctionRef<void(const Value&)> visit) {
   std::vector<Value> pending;
   std::unordered_set<const void*> seen;
@@ -34,16 +46,8 @@ void walk(std::span<const Value> roots, Objects objects, FunctionRef<void(const 
     const Value container = std::move(pending.back());
     pending.pop_back();
     visit(container);
-    if (container.is_list()) {
-      for (const Value& item : container.as_list()) reach(item);
-    } else if (container.is_tuple()) {
-      for (const Value& item : container.as_tuple()) reach(item);
-    } else if (container.is_dict()) {
-      for (const auto& [key, item] : container.as_dict().items()) {
-        reach(key);
-        reach(item);
-      }
-    } else if (objects == Objects::Enter) {
+    for_each_item(container, reach);
+    if (container.is_object() && objects == Objects::Enter) {
       const Object& object = container.as_object();
       for (const Value& slot : object.slots) reach(slot);
       if (object.saved_state) reach(*object.saved_state);

@@ -16,6 +16,9 @@ constexpr int kMaxValueDepth = 200;
 // What Python's id() is for a tensor, container or object; null for anything else.
 const void* identity_of(const Value& value);
 
+// Visits what a list, tuple or dict holds directly, keys included. Other values hold nothing.
+void for_each_item(const Value& value, FunctionRef<void(const Value&)> visit);
+
 enum class Objects : bool { Skip, Enter };
 
 // Visits the roots and all that they hold, each container once, without recursion.

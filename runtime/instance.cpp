@@ -26,7 +26,7 @@ Instance::Instance(const Executable& executable, const ModuleOptions& options)
     : executable_(executable),
       allocator_(Ref<Allocator>::adopt(new Allocator())),
       threads_(options.threads == 0 ? default_thread_count() : options.threads),
-      generator_(std::random_device()()) {
+      generator_(options.seed ? *options.seed : std::random_device()()) {
   const Context context(resources());
   StateCopier copier(context, executable.mutable_state);
   root_ = copier.copy(executable.unit.root);

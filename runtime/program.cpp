@@ -27,7 +27,8 @@ Program Program::load(const Source& source, const LoadOptions& options) {
   auto state = std::make_shared<State>(State{source});
   while_loading(source, [&] {
     const ModelFile file = read_model_file(source);
-    state->executable = compile(lower(file, builtin_registry()), file.unbuilt_objects, options,
+    const Registry registry(builtin_registry(), options.operators);
+    state->executable = compile(lower(file, registry), file.unbuilt_objects, options,
                                 MissingOperatorPolicy::Refuse, find_debug_info(file));
     state->methods = method_signatures(state->executable.unit);
     state->operator_names = file.operator_names();

@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "core/check.h"
 #include "core/thread_pool.h"
-#include "ops/builtin.h"
-#include "serializer/lowering.h"
 
 namespace litevm {
 namespace {
@@ -51,14 +50,6 @@ std::string_view version() {
 size_t default_thread_count() {
   return std::clamp<size_t>(std::min(count_performance_cores(), cpu_quota()), 1,
                             ThreadPool::kMaxThreads);
-}
-
-std::vector<std::string> builtin_operator_names() {
-  std::vector<std::string> names = builtin_registry().names();
-  for (std::string& name : intrinsic_operator_names()) names.push_back(std::move(name));
-  std::sort(names.begin(), names.end());
-  names.erase(std::unique(names.begin(), names.end()), names.end());
-  return names;
 }
 
 }  // namespace litevm

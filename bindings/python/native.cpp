@@ -85,12 +85,12 @@ void bind_instance(nb::module_& native) {
       .def(
           "__init__",
           [](Instance* self, const Source& source, size_t threads, bool optimize,
-             const std::optional<std::string>& simd) {
+             const std::optional<std::string>& simd, std::optional<uint64_t> seed) {
             const ReleasedGil released;
             const LoadOptions options{.optimize = optimize, .simd = simd_target_named(simd)};
-            new (self) Instance(Module(Program::load(source, options), {.threads = threads}));
+            new (self) Instance(Module(Program::load(source, options), {threads, seed}));
           },
-          "source"_a, "threads"_a, "optimize"_a, "simd"_a.none())
+          "source"_a, "threads"_a, "optimize"_a, "simd"_a.none(), "seed"_a.none())
       .def("run", &Instance::run, "name"_a, "positional"_a, "keywords"_a, "wrap_tensor"_a,
            "wrap_device"_a, "observer"_a.none())
       .def("save", &Instance::save)
@@ -119,6 +119,22 @@ void bind_instance(nb::module_& native) {
       });
 }
 
+nb::object run_operator(const std::string& name, const nb::tuple& positional, uint64_t seed,
+                        nb::handle wrap_tensor, nb::handle wrap_device) {
+  Arguments arguments = from_python(operator_signature(name), positional, nb::dict());
+  Value result;
+  {
+    const ReleasedGil released;
+    result = call_operator(name, std::move(arguments.positional), {}, {1, seed});
+  }
+  return to_python(result, wrap_tensor, wrap_device);
+}
+
+void bind_operators(nb::module_& native) {
+  native.def("operator_names", &builtin_operator_names);
+  native.def("call_operator", &run_operator);
+}
+
 void bind(nb::module_& native) {
   // Objects that a program still holds when it exits are no leak of ours.
   nb::set_leak_warnings(false);
@@ -127,6 +143,7 @@ void bind(nb::module_& native) {
   bind_tensor(native);
   bind_saving(native);
   bind_instance(native);
+  bind_operators(native);
   native.def("version", &version);
   native.def("simd_targets", [] {
     std::vector<std::string_view> names;

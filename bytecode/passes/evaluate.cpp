@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "bytecode/passes/effects.h"
-#include "bytecode/passes/items.h"
 #include "bytecode/structural.h"
+#include "core/value_walk.h"
 
 namespace litevm {
 namespace {

@@ -4,7 +4,6 @@
 #include <map>
 
 #include "bytecode/passes/effects.h"
-#include "bytecode/passes/items.h"
 #include "core/value_walk.h"
 
 namespace litevm {

@@ -5,6 +5,8 @@
 //   litevm::Tensor scores = model.forward({image}).as_tensor();
 #pragma once
 
+#include <litevm/builtin.h>
+#include <litevm/custom_operator.h>
 #include <litevm/error.h>
 #include <litevm/inspect.h>
 #include <litevm/module.h>

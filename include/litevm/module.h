@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ namespace litevm {
 struct ModuleOptions {
   // 0 means default_thread_count().
   size_t threads = 0;
+  // Random operators then draw what they would after torch.manual_seed. Unset means a new seed.
+  std::optional<uint64_t> seed;
 };
 
 // An operator that has just run. Everything here is borrowed until the observer returns.

@@ -1,6 +1,7 @@
 // A loaded model: verified code and weights that never change, and so can be shared by threads.
 #pragma once
 
+#include <litevm/custom_operator.h>
 #include <litevm/system.h>
 #include <litevm/type.h>
 #include <litevm/value.h>
@@ -37,6 +38,8 @@ struct LoadOptions {
   bool optimize = true;
   // Unset means the fastest that this CPU supports.
   std::optional<SimdTarget> simd;
+  // The app's own operators, for a model that names them.
+  std::vector<CustomOperator> operators;
 };
 
 struct Parameter {

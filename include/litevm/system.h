@@ -22,7 +22,4 @@ LITEVM_API std::vector<SimdTarget> supported_simd_targets();
 // The number of performance cores that this process may use.
 LITEVM_API size_t default_thread_count();
 
-// Every operator in this build, as "name.overload", sorted.
-LITEVM_API std::vector<std::string> builtin_operator_names();
-
 }  // namespace litevm

@@ -5,11 +5,9 @@
 #include <array>
 #include <string_view>
 
-#include "ops/elementwise/schema_text.h"
+#include "core/schema_text.h"
 
 namespace litevm::builtins {
-
-using elementwise::Literal;
 
 // Returns the length, and writes the text too unless `out` is null.
 constexpr size_t fill_in(std::string_view pattern, std::string_view word, char* out) {

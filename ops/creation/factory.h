@@ -7,13 +7,11 @@
 
 #include "core/op_table.h"
 #include "core/out.h"
-#include "ops/elementwise/schema_text.h"
+#include "core/schema_text.h"
 
 namespace litevm {
 namespace creation {
 
-using elementwise::kSchema;
-using elementwise::Literal;
 using MaybeDType = std::optional<DType>;
 using MaybeFormat = std::optional<MemoryFormat>;
 

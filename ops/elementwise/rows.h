@@ -5,8 +5,8 @@
 
 #include "core/op_table.h"
 #include "core/out.h"
+#include "core/schema_text.h"
 #include "ops/elementwise/driver.h"
-#include "ops/elementwise/schema_text.h"
 
 namespace litevm::elementwise {
 

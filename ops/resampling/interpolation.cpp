@@ -1,14 +1,12 @@
 // The operators behind torch.nn.functional.interpolate.
 
 #include "core/op_table.h"
-#include "ops/elementwise/schema_text.h"
+#include "core/schema_text.h"
 #include "ops/resampling/filters.h"
 
 namespace litevm::resampling {
 namespace {
 
-using elementwise::kSchema;
-using elementwise::Literal;
 using Scale = std::optional<double>;
 using Scales = std::optional<std::vector<double>>;
 

@@ -139,6 +139,7 @@ def load(
     optimize: bool = True,
     *,
     simd: str | None = None,
+    seed: int | None = None,
 ) -> Module:
     """Load a model. Raises `Error` if it is missing, damaged or beyond this build.
 
@@ -147,13 +148,15 @@ def load(
         threads: By default, or if 0, the number of performance cores that this process may use.
         optimize: Whether to run the optimiser, which changes only speed and rounding.
         simd: One of `simd_targets()`. By default, the fastest.
+        seed: Random operators then draw what they would after `torch.manual_seed(seed)`.
     """
     threads = 0 if threads is None else operator.index(threads)
     if not 0 <= threads <= _MAX_THREADS:
         raise ValueError(f"threads must be between 0 and {_MAX_THREADS}, got {threads}")
     if simd is not None and simd not in simd_targets():
         raise ValueError(f"simd must be one of {simd_targets()} on this machine, got {simd!r}")
-    return Module(_native.Instance(_files.open_source(source), threads, bool(optimize), simd))
+    seed = None if seed is None else operator.index(seed) % 2**64
+    return Module(_native.Instance(_files.open_source(source), threads, bool(optimize), simd, seed))
 
 
 def export_operator_list(module: Module) -> set[str]:

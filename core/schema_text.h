@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string_view>
 
-namespace litevm::elementwise {
+namespace litevm {
 
 // A string literal as a template argument.
 template <size_t N>
@@ -24,4 +24,4 @@ inline constexpr auto kSchema = [] {
   return joined;
 }();
 
-}  // namespace litevm::elementwise
+}  // namespace litevm

@@ -1,0 +1,34 @@
+// An operator that the app supplies, as TORCH_LIBRARY does in PyTorch:
+//
+//   litevm::Tensor threshold(const litevm::Tensor& image, double level);
+//
+//   litevm::LoadOptions options;
+//   options.operators = {litevm::custom_operator<threshold>(
+//       "app::threshold(Tensor image, float level=0.5) -> Tensor")};
+#pragma once
+
+#include <litevm/operator.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace litevm {
+
+// It runs wherever the model calls it, and is never folded or dropped. Modules on several threads
+// may call it at once. It may write only to arguments that its schema marks, as `Tensor(a!)`.
+// An exception that it throws fails the call with the model's traceback.
+struct CustomOperator {
+  std::string schema;  // As the exporter knew it.
+  std::function<void(Context& context, Arguments arguments, Value* results)> invoke;
+  // If set, loading checks it against the schema.
+  std::optional<detail::CppSignature> signature;
+};
+
+// <litevm/operator.h> lists the types that `Function` may take and return.
+template <auto Function>
+CustomOperator custom_operator(std::string schema) {
+  return {std::move(schema), boxed<Function>, detail::UnboxerFor<Function>::signature()};
+}
+
+}  // namespace litevm

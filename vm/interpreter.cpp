@@ -196,7 +196,16 @@ class Interpreter {
 
   void call_method(const Instruction& call) {
     const std::string& name = input(call, 0).as_str();
-    const std::string& class_name = input(call, 1).as_object().class_name;
+    const Object& self = input(call, 1).as_object();
+    const std::string& class_name = self.class_name;
+    if (self.native != nullptr && call.inputs.size() == 2) {
+      if (std::optional<Value> result = self.native->call_method(context_, name)) {
+        release_last_uses(call);
+        output(call) = std::move(*result);
+        ++frame_->at;
+        return;
+      }
+    }
     const Function* callee = unit_.find_function(class_name, name);
     LITEVM_CHECK(callee != nullptr, "class {} has no method {} in this file", class_name, name);
     std::vector<Value> arguments;

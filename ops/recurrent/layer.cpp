@@ -10,22 +10,13 @@ namespace litevm::recurrent {
 namespace {
 
 // Packs the weights once, for all the steps.
-class Projection {
- public:
-  Projection(const Tensor& weight, const std::optional<Tensor>& bias)
-      : weight_(weight), bias_(bias), prepared_(nn::prepare_linear(weight, bias, {})) {}
-
-  Tensor operator()(Context& context, const Tensor& rows) const {
-    const Tensor result = prepared_ ? prepared_->run(context, rows, nullptr) : Tensor();
-    return contiguous(context,
-                      result.defined() ? result : nn::linear(context, rows, weight_, bias_));
-  }
-
- private:
-  Tensor weight_;
-  std::optional<Tensor> bias_;
-  std::unique_ptr<PreparedOp> prepared_;
-};
+Product prepare_product(const Tensor& weight, const std::optional<Tensor>& bias) {
+  const std::shared_ptr<const PreparedOp> prepared = nn::prepare_linear(weight, bias, {});
+  return [=](Context& context, const Tensor& rows) {
+    const Tensor result = prepared ? prepared->run(context, rows, nullptr) : Tensor();
+    return contiguous(context, result.defined() ? result : nn::linear(context, rows, weight, bias));
+  };
+}
 
 int64_t count_gates(Cell cell) {
   if (cell == Cell::Lstm) return 4;
@@ -74,10 +65,14 @@ Tensor run_layer(Context& context, Cell cell, const Tensor& data, IntSpan batch_
                "the input is {}, and so must the states be", data.dtype());
 
   const Tensor from_input =
-      contiguous(context, nn::linear(context, data, weights.input, weights.input_bias));
-  const Projection from_hidden(weights.hidden, weights.hidden_bias);
-  std::optional<Projection> project;
-  if (weights.projection) project.emplace(*weights.projection, std::nullopt);
+      contiguous(context, weights.input_product
+                              ? weights.input_product(context, data)
+                              : nn::linear(context, data, weights.input, weights.input_bias));
+  const Product from_hidden = weights.hidden_product
+                                  ? weights.hidden_product
+                                  : prepare_product(weights.hidden, weights.hidden_bias);
+  const Product project =
+      weights.projection ? prepare_product(*weights.projection, std::nullopt) : Product();
   const Tensor unprojected = project ? context.empty(memory.shape(), data.dtype()) : state.hidden;
   Tensor result = context.empty({data.size(0), outputs}, data.dtype());
 
@@ -95,7 +90,7 @@ Tensor run_layer(Context& context, Cell cell, const Tensor& data, IntSpan batch_
                unprojected.data<T>() + row * width);
       }
     });
-    if (project) copy_into(context, active, (*project)(context, narrow(unprojected, 0, 0, rows)));
+    if (project) copy_into(context, active, project(context, narrow(unprojected, 0, 0, rows)));
     copy_into(context, narrow(result, 0, first, rows), active);
     done += rows;
   }

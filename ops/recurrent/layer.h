@@ -3,6 +3,7 @@
 
 #include <litevm/tensor.h>
 
+#include <functional>
 #include <optional>
 
 #include "core/context.h"
@@ -11,12 +12,18 @@ namespace litevm::recurrent {
 
 enum class Cell : uint8_t { Tanh, Relu, Gru, Lstm };
 
+// Gives rows @ weight.T + bias.
+using Product = std::function<Tensor(Context& context, const Tensor& rows)>;
+
 struct Weights {
   Tensor input;
   Tensor hidden;
   std::optional<Tensor> input_bias;
   std::optional<Tensor> hidden_bias;
   std::optional<Tensor> projection;
+  // Where these are set, they do the multiplying, and the tensors above give only their shapes.
+  Product input_product{};
+  Product hidden_product{};
 };
 
 // Contiguous matrices with a row for each sequence, updated in place. Only an LSTM has `cell`.

@@ -1,0 +1,89 @@
+#include "ops/recurrent/stack.h"
+
+#include "core/copy.h"
+#include "ops/recurrent/packing.h"
+#include "ops/tensor/reshape.h"
+#include "ops/tensor/views.h"
+
+namespace litevm::recurrent {
+namespace {
+
+void check_state(const State& state, IntSpan leading) {
+  for (const Tensor& each : {state.hidden, state.cell}) {
+    LITEVM_CHECK(!each.defined() || IntSpan(each.shape().first(leading.size())) == leading,
+                 "expected a state whose shape starts with {}, got {}", leading, each.shape());
+  }
+}
+
+Tensor matrix_at(const Tensor& states, int64_t index) {
+  if (!states.defined()) return states;
+  return make_view(states, states.shape().subspan(1), states.strides().subspan(1),
+                   index * states.stride(0));
+}
+
+}  // namespace
+
+State initial_state(Context& context, const Tensor& hidden, size_t rank) {
+  LITEVM_CHECK(hidden.rank() == rank, "expected a state of {} dimensions, got shape {}", rank,
+               hidden.shape());
+  return {clone(context, hidden, MemoryFormat::Contiguous)};
+}
+
+State initial_state(Context& context, const std::vector<Tensor>& both, size_t rank) {
+  LITEVM_CHECK(both.size() == 2, "an LSTM has two states, got {}", both.size());
+  return {initial_state(context, both[0], rank).hidden,
+          initial_state(context, both[1], rank).hidden};
+}
+
+Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batch_sizes,
+                 const State& state) {
+  LITEVM_CHECK(data.rank() == 2, "expected a matrix of packed steps, got shape {}", data.shape());
+  LITEVM_CHECK(stack.layers > 0, "num_layers must be positive, got {}", stack.layers);
+  LITEVM_CHECK(!stack.drops || stack.layers == 1,
+               "dropout between layers is not supported; call eval() before exporting");
+  const int64_t count = checked_mul(stack.layers, stack.directions);
+  check_state(state, {count, batch_sizes.front()});
+  const int64_t width = state.hidden.size(2);
+  LITEVM_CHECK(std::ssize(stack.weights) == count,
+               "expected parameters for {} layers and directions, got {}", count,
+               stack.weights.size());
+
+  for (int64_t layer = 0; layer < stack.layers; ++layer) {
+    Tensor joined =
+        context.empty({data.size(0), checked_mul(width, stack.directions)}, data.dtype());
+    for (int64_t direction = 0; direction < stack.directions; ++direction) {
+      const int64_t index = layer * stack.directions + direction;
+      const State own{matrix_at(state.hidden, index), matrix_at(state.cell, index)};
+      copy_into(context, narrow(joined, 1, direction * width, width),
+                run_layer(context, stack.cell, data, batch_sizes, stack.weights[index], own,
+                          direction == 1));
+    }
+    data = std::move(joined);
+  }
+  return data;
+}
+
+Tensor run_padded(Context& context, const Stack& stack, const Tensor& input, bool batch_first,
+                  const State& state) {
+  LITEVM_CHECK(input.rank() == 3, "expected an input of 3 dimensions, got shape {}", input.shape());
+  const Tensor by_time = batch_first ? swap_time_and_batch(input) : input;
+  const int64_t steps = by_time.size(0);
+  const int64_t batch = by_time.size(1);
+  LITEVM_CHECK(steps > 0, "Expected sequence length to be larger than 0 in RNN");
+  const Tensor sizes = context.empty({steps}, DType::Int64);
+  fill(context, sizes, batch);
+  const Tensor packed =
+      run_stack(context, stack, reshape(context, by_time, {steps * batch, by_time.size(2)}),
+                IntSpan(sizes.data<int64_t>(), steps), state);
+  const Tensor output = reshape(context, packed, {steps, batch, packed.size(1)});
+  return batch_first ? swap_time_and_batch(output) : output;
+}
+
+State step(Context& context, Cell cell, const Tensor& input, const Weights& weights, State state) {
+  LITEVM_CHECK(input.rank() == 2, "expected an input of 2 dimensions, got shape {}", input.shape());
+  check_state(state, {input.size(0)});
+  run_layer(context, cell, input, {input.size(0)}, weights, state, false);
+  return state;
+}
+
+}  // namespace litevm::recurrent

@@ -1,4 +1,4 @@
-// Growing or cropping the edges of a tensor. Amounts come in pairs, the last dimension's first.
+#include "ops/resampling/padding.h"
 
 #include "core/op_table.h"
 #include "ops/resampling/separable.h"
@@ -131,6 +131,54 @@ Border border_named(const std::string& mode) {
   return Border::Circular;
 }
 
+Tensor pad_circular(Context& context, Activation self, const Dims& amounts) {
+  return pad_from_input(context, Border::Circular, self.tensor, amounts);
+}
+
+Tensor pad_numbered(Context& context, Activation self, const Dims& amounts, int64_t mode,
+                    std::optional<double> value) {
+  constexpr std::array kModes{"reflect", "replicate", "circular", "constant"};
+  LITEVM_CHECK(mode >= 0 && mode < std::ssize(kModes), "Unrecognised padding mode {}", mode);
+  return pad(context, self, amounts, kModes[mode], value);
+}
+
+constexpr std::array kRows{
+    op<pad>(
+        "aten::pad(Tensor self, SymInt[] pad, str mode=\"constant\", float? value=None) -> Tensor"),
+    op<pad_numbered>(
+        "aten::_pad_enum(Tensor self, SymInt[] pad, int mode, float? value=None) -> Tensor"),
+    op<pad_circular>("aten::_pad_circular(Tensor self, SymInt[] pad) -> Tensor"),
+    op<constant_pad>("aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<pad_axes<Border::Reflect, 1>>(
+        "aten::reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<pad_axes<Border::Reflect, 2>>(
+        "aten::reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<pad_axes<Border::Reflect, 3>>(
+        "aten::reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<pad_axes<Border::Replicate, 1>>(
+        "aten::replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<pad_axes<Border::Replicate, 2>>(
+        "aten::replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<pad_axes<Border::Replicate, 3>>(
+        "aten::replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+};
+
+}  // namespace
+
 Tensor pad(Context& context, Activation self, const Dims& amounts, const std::string& mode,
            std::optional<double> value) {
   if (mode == "constant") {
@@ -141,26 +189,6 @@ Tensor pad(Context& context, Activation self, const Dims& amounts, const std::st
   LITEVM_CHECK(value.value_or(0) == 0, "Padding mode \"{}\" doesn't take in value argument", mode);
   return pad_from_input(context, border, self.tensor, amounts);
 }
-
-constexpr std::array kRows{
-    op<pad>(
-        "aten::pad(Tensor self, SymInt[] pad, str mode=\"constant\", float? value=None) -> Tensor"),
-    op<constant_pad>("aten::constant_pad_nd(Tensor self, SymInt[] pad, Scalar value=0) -> Tensor"),
-    op<pad_axes<Border::Reflect, 1>>(
-        "aten::reflection_pad1d(Tensor self, SymInt[2] padding) -> Tensor"),
-    op<pad_axes<Border::Reflect, 2>>(
-        "aten::reflection_pad2d(Tensor self, SymInt[4] padding) -> Tensor"),
-    op<pad_axes<Border::Reflect, 3>>(
-        "aten::reflection_pad3d(Tensor self, SymInt[6] padding) -> Tensor"),
-    op<pad_axes<Border::Replicate, 1>>(
-        "aten::replication_pad1d(Tensor self, SymInt[2] padding) -> Tensor"),
-    op<pad_axes<Border::Replicate, 2>>(
-        "aten::replication_pad2d(Tensor self, SymInt[4] padding) -> Tensor"),
-    op<pad_axes<Border::Replicate, 3>>(
-        "aten::replication_pad3d(Tensor self, SymInt[6] padding) -> Tensor"),
-};
-
-}  // namespace
 
 extern constinit const OpTable padding_operators{kRows};
 

@@ -34,10 +34,26 @@ if(LITEVM_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+# Half of a typical source's compile time goes on these headers. Clang builds do without, and so
+# notice a source that forgot to include one.
+function(litevm_share_standard_headers target)
+  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    return()
+  elseif(NOT target STREQUAL "litevm_core")
+    target_precompile_headers(${target} REUSE_FROM litevm_core)
+  else()
+    target_precompile_headers(${target} PRIVATE
+      <algorithm> <array> <chrono> <cmath> <complex> <cstring> <filesystem> <functional> <limits>
+      <map> <memory> <mutex> <numeric> <optional> <span> <string> <tuple> <unordered_map> <vector>
+      <fmt/core.h>)
+  endif()
+endfunction()
+
 # Declares the current folder as the target litevm_NAME, made of every source below it.
 function(litevm_add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(litevm_${name} OBJECT ${sources})
   target_include_directories(litevm_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(litevm_${name} PUBLIC fmt::fmt ${ARGN})
+  litevm_share_standard_headers(litevm_${name})
 endfunction()

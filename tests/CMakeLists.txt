@@ -8,12 +8,14 @@ target_compile_definitions(litevm_test_support PUBLIC
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS LITEVM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 # Tests are run once and compiled often.
 target_compile_options(litevm_test_support PUBLIC -O1)
+litevm_share_standard_headers(litevm_test_support)
 
 foreach(layer IN LISTS LITEVM_LAYERS)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(test_${layer} ${sources})
     target_link_libraries(test_${layer} PRIVATE litevm_test_support)
+    litevm_share_standard_headers(test_${layer})
     set_target_properties(test_${layer} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     add_test(NAME ${layer} COMMAND test_${layer})
   endif()

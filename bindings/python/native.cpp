@@ -130,8 +130,22 @@ nb::object run_operator(const std::string& name, const nb::tuple& positional, ui
   return to_python(result, wrap_tensor, wrap_device);
 }
 
+// Each parameter's name, type and any default, and the result's type.
+nb::tuple describe_operator(const std::string& name) {
+  const MethodSignature signature = operator_signature(name);
+  const nb::handle as_text(&PyUnicode_Type);
+  nb::list described;
+  for (const Parameter& each : signature.parameters) {
+    nb::list parts(nb::make_tuple(each.name, each.type.str()));
+    if (each.default_value) parts.append(to_python(*each.default_value, as_text, as_text));
+    described.append(nb::tuple(parts));
+  }
+  return nb::make_tuple(described, signature.result.str());
+}
+
 void bind_operators(nb::module_& native) {
   native.def("operator_names", &builtin_operator_names);
+  native.def("operator_signature", &describe_operator);
   native.def("call_operator", &run_operator);
 }
 

@@ -81,6 +81,16 @@ def test_randn_is_normal_and_follows_its_seed(read_tensor):
     assert not np.array_equal(read_tensor("randn:2x100x100", "--seed", 1), values)
 
 
+def test_the_seed_is_also_the_models_own(lite_run, fixtures):
+    def throw(*words):
+        lite_run(fixtures / "dice.ptl", *words, "--output", "out.npz")
+        with np.load("out.npz") as archive:
+            return archive["0"]
+
+    assert_array_equal(throw("--seed", 5), np.load(fixtures / "dice_seed_5.npy"))
+    assert not np.array_equal(throw(), throw())
+
+
 def test_two_randn_arguments_differ(lite_run, echo):
     lite_run(echo, "nested", '["randn:4", 0]', '{"a": ["randn:4"]}', "--output", "out.npz")
     assert not np.array_equal(np.load("out.npz")["0"], np.load("out.npz")["1"])

@@ -116,7 +116,7 @@ Call read_call(Module& module, const CallOptions& options) {
   }
 
   Call call{method.name, {}};
-  TensorReader tensors(options.image, options.seed);
+  TensorReader tensors(options.image, options.module.seed.value_or(0));
   for (size_t index = 0; index < std::min(words.size(), parameters.size()); ++index) {
     const Parameter& parameter = parameters[index];
     call.arguments.push_back(

@@ -17,7 +17,6 @@ struct CallOptions {
   LoadOptions load;
   ModuleOptions module;
   ImageOptions image;
-  uint64_t seed = 0;
 };
 
 struct Call {

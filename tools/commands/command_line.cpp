@@ -129,8 +129,8 @@ void add_call(CLI::App& app, CallOptions& call, std::function<void()> action) {
   app.add_flag_callback(
       "--no-optimize", [&] { call.load.optimize = false; }, "Run the code as the file has it");
   add_simd(app, call.load);
-  add_integer(app, "--seed", "The seed of randn: arguments (default: 0)", 0, INT64_MAX,
-              [&](int64_t seed) { call.seed = seed; });
+  add_integer(app, "--seed", "Seed the model's random operators, and randn: arguments", 0,
+              INT64_MAX, [&](int64_t seed) { call.module.seed = seed; });
   add_image_options(app, call.image);
 
   app.callback([&call, words, action = std::move(action)] {

@@ -1,9 +1,15 @@
 // Activation functions, other than those that only clamp.
 
+#include "ops/elementwise/activation.h"
+
 #include <algorithm>
 #include <numbers>
 
+#include "core/copy.h"
+#include "core/generator.h"
+#include "ops/creation/random.h"
 #include "ops/elementwise/rows.h"
+#include "ops/tensor/views.h"
 
 namespace litevm {
 namespace {
@@ -20,12 +26,6 @@ constexpr Kernel kGeluTanh = make_kernel<Domain::Floats>(
       return x / 2 * (1 + std::tanh(kScale * (x + static_cast<T>(0.044715) * x * x * x)));
     },
     {.simd = kernels::gelu_tanh_loop});
-
-Tensor gelu(Context& context, Activation self, const std::string& approximate) {
-  LITEVM_CHECK(approximate == "none" || approximate == "tanh",
-               "approximate argument must be either none or tanh, got {}", Value(approximate));
-  return apply(context, approximate == "none" ? kGelu : kGeluTanh, {self});
-}
 
 constexpr Kernel kSilu = make_kernel<Domain::FloatsAndComplex>(
     []<class T>(T x) { return x / (T{1} + std::exp(-x)); }, {.simd = kernels::silu_loop});
@@ -59,12 +59,76 @@ constexpr Kernel kSoftplus = make_kernel<Domain::Floats>(
     [](auto x, auto beta, auto threshold) {
       return x * beta > threshold ? x : std::log1p(std::exp(x * beta)) / beta;
     },
-    {.keeps_numbers_precise = true});
+    {.keeps_numbers_precise = true, .simd = kernels::softplus_loop});
 
-// The operator that passes a tensor and its numeric settings to the kernel.
-template <const Kernel& K, class... Settings>
-Tensor call_with(Context& context, Activation self, Settings... settings) {
-  return apply(context, K, {self, {settings, Role::Parameter}...});
+constexpr Kernel kThreshold = make_kernel<Domain::Reals>(
+    [](auto x, auto threshold, auto value) { return x <= threshold ? value : x; });
+
+constexpr Kernel kHardshrink =
+    make_kernel<Domain::Floats>([](auto x, auto limit) { return std::fabs(x) <= limit ? 0 : x; });
+
+constexpr Kernel kSoftshrink = make_kernel<Domain::Floats>(
+    [](auto x, auto limit) { return std::fabs(x) <= limit ? 0 : x - std::copysign(limit, x); });
+
+constexpr Kernel kLogSigmoid = make_kernel<Domain::Floats>(
+    []<class T>(T x) { return std::min<T>(x, 0) - std::log1p(std::exp(-std::fabs(x))); },
+    {.simd = kernels::log_sigmoid_loop});
+
+constexpr Kernel kGlu = make_kernel<Domain::Floats>(
+    [](auto x, auto gate) { return x / (1 + std::exp(-gate)); }, {.simd = kernels::glu_loop});
+
+// Unlike most, this limit is rounded to the tensor's dtype first.
+template <const Kernel& K>
+Tensor shrink(Context& context, Activation self, Scalar limit) {
+  LITEVM_CHECK(is_floating(self->dtype()), "not implemented for {} tensors", self->dtype());
+  return apply(context, K, {self, {limit, Role::Bound}});
+}
+
+Tensor softshrink(Context& context, Activation self, Scalar limit) {
+  LITEVM_CHECK(limit.to<double>() >= 0 && std::isfinite(limit.to<double>()),
+               "lambda must be finite and at least 0, but found {}", limit.value());
+  return shrink<kSoftshrink>(context, self, limit);
+}
+
+Tensor log_sigmoid(Context& context, Activation self) {
+  return contiguous_result(context, apply(context, kLogSigmoid, {self}), self);
+}
+
+Tensor glu(Context& context, const Tensor& self, int64_t dim) {
+  LITEVM_CHECK(self.rank() > 0, "glu does not support 0-dimensional tensors");
+  const size_t axis = wrap_dim(dim, self.rank());
+  LITEVM_CHECK(self.size(axis) % 2 == 0,
+               "Halving dimension must be even, but dimension {} is size {}", axis,
+               self.size(axis));
+  const int64_t half = self.size(axis) / 2;
+  return apply(context, kGlu, {narrow(self, dim, 0, half), narrow(self, dim, half, half)});
+}
+
+// In training, each element that is not positive draws a slope of its own, and `noise` gets them.
+Tensor rrelu_with_noise(Context& context, Activation self, const Tensor& noise, Scalar lower,
+                        Scalar upper, bool training, creation::OwnGenerator) {
+  const auto low = lower.to<double>();
+  const auto high = upper.to<double>();
+  LITEVM_CHECK(low <= high, "Lower bound should be less than or equal to the upper bound");
+  LITEVM_CHECK(!noise.defined() || noise.shape() == self->shape(),
+               "noise tensor shape must match self tensor shape. Got {} and {}", noise.shape(),
+               self->shape());
+  if (!training) {
+    return contiguous_result(context,
+                             call_with<kLeakyRelu, Scalar>(context, self, (low + high) / 2), self);
+  }
+  LITEVM_CHECK(is_floating(self->dtype()), "not implemented for {} tensors", self->dtype());
+  Generator& generator = context.generator();
+  const Tensor slopes = sampling::draw_for_each(context, self.tensor, [&](double x) {
+    return x <= 0 ? low + generator.next_double() * (high - low) : 1;
+  });
+  if (noise.defined()) copy_into(context, noise, slopes);
+  return contiguous_result(context, apply(context, kLeakyRelu, {self, slopes}), self);
+}
+
+Tensor rrelu(Context& context, Activation self, Scalar lower, Scalar upper, bool training,
+             creation::OwnGenerator generator) {
+  return rrelu_with_noise(context, self, Tensor(), lower, upper, training, generator);
 }
 
 constexpr auto elu = call_with<kElu, Scalar, Scalar, Scalar>;
@@ -114,12 +178,36 @@ constexpr std::array kRows{
     op<call_with<kSoftplus, Scalar, Scalar>>(
         "aten::softplus(Tensor self, Scalar beta=1, Scalar threshold=20) -> Tensor")
         .out("out"),
+    op<call_with<kThreshold, Scalar, Scalar>>(
+        "aten::threshold(Tensor self, Scalar threshold, Scalar value) -> Tensor")
+        .in_place()
+        .out("out"),
+    op<shrink<kHardshrink>>("aten::hardshrink(Tensor self, Scalar lambd=0.5) -> Tensor").out("out"),
+    op<softshrink>("aten::softshrink(Tensor self, Scalar lambd=0.5) -> Tensor").out("out"),
+    op<log_sigmoid>("aten::log_sigmoid(Tensor self) -> Tensor").out("out"),
+    op<glu>("aten::glu(Tensor self, int dim=-1) -> Tensor").out("out"),
+    op<rrelu>("aten::rrelu(Tensor self, Scalar lower=0.125, Scalar upper=0.33333333333333331, "
+              "bool training=False, Generator? generator=None) -> Tensor")
+        .in_place()
+        .with(Trait::Trains),
+    op<rrelu_with_noise>(
+        "aten::rrelu_with_noise(Tensor self, Tensor(b!) noise, Scalar lower=0.125, Scalar "
+        "upper=0.33333333333333331, bool training=False, Generator? generator=None) -> Tensor")
+        .in_place()
+        .out("out")
+        .with(Trait::Trains),
     op<gelu>(R"(aten::gelu(Tensor self, *, str approximate="none") -> Tensor)")
         .in_place()
         .out("out"),
 };
 
 }  // namespace
+
+Tensor elementwise::gelu(Context& context, Activation self, const std::string& approximate) {
+  LITEVM_CHECK(approximate == "none" || approximate == "tanh",
+               "approximate argument must be either none or tanh, got {}", Value(approximate));
+  return apply(context, approximate == "none" ? kGelu : kGeluTanh, {self});
+}
 
 extern constinit const OpTable element_activation_operators{kRows};
 

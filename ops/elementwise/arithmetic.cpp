@@ -81,6 +81,41 @@ Tensor add_relu(Context& context, Activation self, Other other, Scalar alpha) {
   return clamp(context, {sum, Activation::Reuse::Intended}, 0, largest);
 }
 
+constexpr Kernel kAddProduct = make_kernel<Domain::All>([](auto x, auto a, auto b, auto scale) {
+  return wrapping_add(x, wrapping_mul(wrapping_mul(scale, a), b));
+});
+
+constexpr Kernel kAddQuotient = make_kernel<Domain::FloatsAndComplex>(
+    [](auto x, auto a, auto b, auto scale) { return x + scale * a / b; });
+
+Tensor addcmul(Context& context, Activation self, Activation a, Activation b, Scalar value) {
+  return apply(context, kAddProduct, {self, a, b, {value, Role::Parameter}});
+}
+
+Tensor addcdiv(Context& context, Activation self, Activation a, Activation b, Scalar value) {
+  LITEVM_CHECK(!can_cast(common_dtype({a, b}), DType::Int64),
+               "Integer division with addcdiv is no longer supported");
+  return apply(context, kAddQuotient, {self, a, b, {value, Role::Parameter}});
+}
+
+// Starting from the nearer end makes both ends exact.
+constexpr Kernel kLerp = make_kernel<Domain::FloatsAndComplex>([]<class T>(T from, T to, T weight) {
+  return std::abs(weight) < 0.5F ? from + weight * (to - from) : to - (to - from) * (T{1} - weight);
+});
+
+template <class Weight>
+Tensor lerp(Context& context, Activation self, Activation end, Weight weight) {
+  LITEVM_CHECK(self->dtype() == end->dtype(), "expected dtype {} for `end` but got dtype {}",
+               self->dtype(), end->dtype());
+  if constexpr (std::is_same_v<Weight, Scalar>) {
+    return apply(context, kLerp, {self, end, {weight, Role::Parameter}});
+  } else {
+    LITEVM_CHECK(weight->rank() == 0 || self->dtype() == weight->dtype(),
+                 "expected dtype {} for `weight` but got dtype {}", self->dtype(), weight->dtype());
+    return apply(context, kLerp, {self, end, weight});
+  }
+}
+
 std::optional<Epilogue> add_epilogue(Context&, KnownArguments arguments) {
   const Value* alpha = arguments[2];
   if (arguments[0] != nullptr || arguments[1] != nullptr || alpha == nullptr) return std::nullopt;
@@ -111,6 +146,26 @@ constexpr std::array kSums{
     op<sub<Scalar>>("aten::sub.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor")
         .in_place()
         .out("Scalar_out"),
+    op<sub<Activation>>(
+        "aten::subtract.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor")
+        .in_place()
+        .out("out"),
+    op<sub<Scalar>>("aten::subtract.Scalar(Tensor self, Scalar other, Scalar alpha=1) -> Tensor")
+        .in_place(),
+    op<addcmul>(
+        "aten::addcmul(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor")
+        .in_place()
+        .out("out"),
+    op<addcdiv>(
+        "aten::addcdiv(Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1) -> Tensor")
+        .in_place()
+        .out("out"),
+    op<lerp<Scalar>>("aten::lerp.Scalar(Tensor self, Tensor end, Scalar weight) -> Tensor")
+        .in_place()
+        .out("Scalar_out"),
+    op<lerp<Activation>>("aten::lerp.Tensor(Tensor self, Tensor end, Tensor weight) -> Tensor")
+        .in_place()
+        .out("Tensor_out"),
     op<rsub<Activation>>(
         "aten::rsub.Tensor(Tensor self, Tensor other, *, Scalar alpha=1) -> Tensor")
         .out("Tensor_out"),
@@ -127,7 +182,7 @@ constexpr std::array kSums{
         .out("Scalar_out"),
 };
 
-constexpr auto kRows = join(kSums, binary<"aten::mul", kMul>);
+constexpr auto kRows = join(kSums, binary<"aten::mul", kMul>, binary_alias<"aten::multiply", kMul>);
 
 }  // namespace
 

@@ -16,6 +16,12 @@ constexpr Kernel kMaximum =
 constexpr Kernel kMinimum =
     make_kernel<Domain::Reals>(minimum, {.accepts_bool = true, .simd = kernels::minimum_loop});
 
+// These two prefer a number to a NaN.
+constexpr Kernel kFmax = make_kernel<Domain::Reals>(
+    [](auto a, auto b) { return a < b || std::isnan(a) ? b : a; }, {.accepts_bool = true});
+constexpr Kernel kFmin = make_kernel<Domain::Reals>(
+    [](auto a, auto b) { return a > b || std::isnan(a) ? b : a; }, {.accepts_bool = true});
+
 constexpr auto between = [](auto x, auto low, auto high) { return minimum(maximum(x, low), high); };
 
 constexpr Kernel kClamp = make_kernel<Domain::Reals>(between, {.simd = kernels::clamp_loop});
@@ -109,6 +115,14 @@ constexpr std::array kRows{
         "aten::clamp.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor")
         .in_place()
         .out("Tensor_out"),
+    op<clamp>("aten::clip(Tensor self, Scalar? min=None, Scalar? max=None) -> Tensor")
+        .in_place()
+        .out("out")
+        .epilogue(clamp_epilogue),
+    op<clamp_between<Activation>>(
+        "aten::clip.Tensor(Tensor self, Tensor? min=None, Tensor? max=None) -> Tensor")
+        .in_place()
+        .out("Tensor_out"),
     op<limit_by_number<kMaximum>>("aten::clamp_min(Tensor self, Scalar min) -> Tensor")
         .in_place()
         .out("out"),
@@ -125,6 +139,8 @@ constexpr std::array kRows{
         .out("Tensor_out"),
     of_tensors<"aten::maximum", kMaximum>,
     of_tensors<"aten::minimum", kMinimum>,
+    of_tensors<"aten::fmax", kFmax>,
+    of_tensors<"aten::fmin", kFmin>,
     of_tensors<"aten::max.other", kMaximum>,
     of_tensors<"aten::min.other", kMinimum>,
 };

@@ -1,5 +1,7 @@
 #include "ops/elementwise/division.h"
 
+#include <numeric>
+
 #include "core/wrapping.h"
 #include "ops/elementwise/rows.h"
 
@@ -67,6 +69,22 @@ constexpr Kernel kFmod =
 constexpr Kernel kRemainder =
     make_kernel<Domain::Reals>([](auto a, auto b) { return floored_remainder(a, b); });
 
+uint64_t magnitude(int64_t x) {
+  return static_cast<uint64_t>(x < 0 ? wrapping_neg(x) : x);
+}
+
+int64_t common_divisor(int64_t a, int64_t b) {
+  return static_cast<int64_t>(std::gcd(magnitude(a), magnitude(b)));
+}
+
+constexpr Kernel kGcd =
+    make_kernel<Domain::Integers>([](int64_t a, int64_t b) { return common_divisor(a, b); });
+
+constexpr Kernel kLcm = make_kernel<Domain::Integers>([](int64_t a, int64_t b) -> int64_t {
+  const int64_t divisor = common_divisor(a, b);
+  return divisor == 0 ? 0 : static_cast<int64_t>(magnitude(wrapping_mul(a / divisor, b)));
+});
+
 const Kernel& kernel_for(const std::optional<std::string>& rounding_mode) {
   if (!rounding_mode) return kDiv;
   if (*rounding_mode == "trunc") return kDivTrunc;
@@ -91,6 +109,15 @@ constexpr std::array kRounded{
         "aten::div.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor")
         .in_place()
         .out("Scalar_mode_out"),
+    op<div_rounded<Activation>>(
+        "aten::divide.Tensor_mode(Tensor self, Tensor other, *, str? rounding_mode) -> Tensor")
+        .in_place()
+        .out("out_mode"),
+    op<div_rounded<Scalar>>(
+        "aten::divide.Scalar_mode(Tensor self, Scalar other, *, str? rounding_mode) -> Tensor")
+        .in_place(),
+    of_tensors<"aten::gcd", kGcd>.in_place(),
+    of_tensors<"aten::lcm", kLcm>.in_place(),
     of_tensors<"aten::floor_divide", kDivFloor>,
     op<call<kDivFloor, Activation, Scalar>>(
         "aten::floor_divide.Scalar(Tensor self, Scalar other) -> Tensor")
@@ -100,17 +127,11 @@ constexpr std::array kRounded{
         "aten::floor_divide_.Tensor(Tensor(a!) self, Tensor other) -> Tensor(a!)"),
 };
 
-constexpr std::array kTrue{
-    binary<"aten::true_divide", kDiv>.front(),
-    op<call<kDiv, Activation, Scalar>>(
-        "aten::true_divide.Scalar(Tensor self, Scalar other) -> Tensor")
-        .in_place(),
-};
-
-constexpr auto kRows =
-    join(binary<"aten::div", kDiv>, kTrue, kRounded, binary<"aten::fmod", kFmod, "Tensor_out">,
-         binary<"aten::remainder", kRemainder, "Tensor_out">,
-         number_first<"aten::remainder", kRemainder>);
+constexpr auto kRows = join(binary<"aten::div", kDiv>, binary_alias<"aten::divide", kDiv>,
+                            binary_alias<"aten::true_divide", kDiv>, kRounded,
+                            binary<"aten::fmod", kFmod, "Tensor_out">,
+                            binary<"aten::remainder", kRemainder, "Tensor_out">,
+                            number_first<"aten::remainder", kRemainder>);
 
 }  // namespace
 

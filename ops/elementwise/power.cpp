@@ -74,7 +74,47 @@ Tensor square(Context& context, Activation self) {
   return to_number(context, self, 2);
 }
 
+// float_power works in the widest dtype, whatever its operands are.
+template <class Base, class Exponent>
+Tensor float_power(Context& context, const Base& self, const Exponent& exponent) {
+  const DType dtype =
+      is_complex(common_dtype({self, exponent})) ? DType::Complex128 : DType::Float64;
+  if constexpr (std::is_same_v<Base, Scalar>) {
+    return of_number(context, self, cast(context, exponent, dtype));
+  } else if constexpr (std::is_same_v<Exponent, Scalar>) {
+    return to_number(context, cast(context, self, dtype), exponent);
+  } else {
+    return apply(context, kPow, {cast(context, self, dtype), cast(context, exponent, dtype)});
+  }
+}
+
+template <class Exponent>
+Tensor float_power_in_place(Context& context, const Tensor& self, const Exponent& exponent) {
+  const Tensor result = float_power<Tensor, Exponent>(context, self, exponent);
+  LITEVM_CHECK(result.dtype() == self.dtype(),
+               "the base given to float_power_ has dtype {} but the operation's result requires "
+               "dtype {}",
+               self.dtype(), result.dtype());
+  return store_out(context, self, result);
+}
+
 constexpr std::array kRows{
+    op<float_power<Tensor, Tensor>>(
+        "aten::float_power.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor")
+        .out("Tensor_Tensor_out")
+        .with(Trait::ExactOut),
+    op<float_power<Tensor, Scalar>>(
+        "aten::float_power.Tensor_Scalar(Tensor self, Scalar exponent) -> Tensor")
+        .out("Tensor_Scalar_out")
+        .with(Trait::ExactOut),
+    op<float_power<Scalar, Tensor>>(
+        "aten::float_power.Scalar(Scalar self, Tensor exponent) -> Tensor")
+        .out("Scalar_out")
+        .with(Trait::ExactOut),
+    op<float_power_in_place<Tensor>>(
+        "aten::float_power_.Tensor(Tensor(a!) self, Tensor exponent) -> Tensor(a!)"),
+    op<float_power_in_place<Scalar>>(
+        "aten::float_power_.Scalar(Tensor(a!) self, Scalar exponent) -> Tensor(a!)"),
     op<call<kPow, Activation, Activation>>(
         "aten::pow.Tensor_Tensor(Tensor self, Tensor exponent) -> Tensor")
         .out("Tensor_Tensor_out"),

@@ -28,6 +28,8 @@ constexpr Kernel kTrunc = rounding([](auto x) { return std::trunc(x); }, kernels
 // Ties go to the even number.
 constexpr Kernel kRound = rounding([](auto x) { return std::nearbyint(x); }, kernels::round_loop);
 
+constexpr Kernel kFrac = make_kernel<Domain::Floats>([](auto x) { return x - std::trunc(x); });
+
 constexpr Kernel kRoundToFraction = make_kernel<Domain::Floats>(
     [](auto x, auto scale) { return std::nearbyint(x * scale) / scale; },
     {.keeps_numbers_precise = true});
@@ -48,6 +50,10 @@ constexpr std::array kRows{
     unary<"aten::floor", kFloor>.front(),
     unary<"aten::ceil", kCeil>.front(),
     unary<"aten::trunc", kTrunc>.front(),
+    unary<"aten::fix", kTrunc>.front(),
+    unary<"aten::frac", kFrac>.front(),
+    op<round_to_decimals>("aten::special_round(Tensor self, *, int decimals=0) -> Tensor")
+        .out("out"),
     unary<"aten::round", kRound>.front(),
     op<round_to_decimals>("aten::round.decimals(Tensor self, *, int decimals) -> Tensor")
         .in_place()

@@ -102,6 +102,16 @@ HWY_INLINE Floats elu(Floats x, Floats alpha, Floats scale, Floats input_scale) 
   return hn::IfThenElse(hn::Lt(x, splat(0)), mul(expm1(mul(x, input_scale)), mul(alpha, scale)),
                         mul(x, scale));
 }
+HWY_INLINE Floats softplus(Floats x, Floats beta, Floats threshold) {
+  const Floats scaled = mul(x, beta);
+  return hn::IfThenElse(hn::Gt(scaled, threshold), x, div(log1p(exp(scaled)), beta));
+}
+HWY_INLINE Floats log_sigmoid(Floats x) {
+  return sub(at_most(x, splat(0)), log1p(exp(neg(abs(x)))));
+}
+HWY_INLINE Floats glu(Floats x, Floats gate) {
+  return mul(x, sigmoid(gate));
+}
 
 // Reads only `count` floats. The other lanes hold 1, which no function is slow on.
 HWY_INLINE Floats load_first(const float* from, size_t count) {
@@ -149,6 +159,14 @@ HWY_AFTER_NAMESPACE();
   LOOP(neg, 0)                     \
   LOOP(relu, 0)                    \
   LOOP(exp, 0)                     \
+  LOOP(expm1, 0)                   \
+  LOOP(log, 0)                     \
+  LOOP(log1p, 0)                   \
+  LOOP(sin, 0)                     \
+  LOOP(cos, 0)                     \
+  LOOP(log_sigmoid, 0)             \
+  LOOP(softplus, 0, 1, 2)          \
+  LOOP(glu, 0, 1)                  \
   LOOP(sigmoid, 0)                 \
   LOOP(tanh, 0)                    \
   LOOP(erf, 0)                     \

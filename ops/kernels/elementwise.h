@@ -24,6 +24,12 @@ ElementLoop abs_loop(SimdTarget target);
 ElementLoop neg_loop(SimdTarget target);
 ElementLoop relu_loop(SimdTarget target);
 ElementLoop exp_loop(SimdTarget target);
+ElementLoop expm1_loop(SimdTarget target);
+ElementLoop log_loop(SimdTarget target);
+ElementLoop log1p_loop(SimdTarget target);
+ElementLoop sin_loop(SimdTarget target);
+ElementLoop cos_loop(SimdTarget target);
+ElementLoop log_sigmoid_loop(SimdTarget target);
 ElementLoop sigmoid_loop(SimdTarget target);
 ElementLoop tanh_loop(SimdTarget target);
 ElementLoop erf_loop(SimdTarget target);
@@ -51,12 +57,14 @@ ElementLoop maximum_loop(SimdTarget target);
 ElementLoop minimum_loop(SimdTarget target);
 
 ElementLoop add_scaled_loop(SimdTarget target);  // in[0] + in[1] * in[2]
+ElementLoop glu_loop(SimdTarget target);         // in[0] * sigmoid(in[1])
 ElementLoop clamp_loop(SimdTarget target);       // min(max(in[0], in[1]), in[2])
 
 // In these a NaN that is not chosen has no effect.
 ElementLoop where_loop(SimdTarget target);        // in[0] != 0 ? in[1] : in[2]
 ElementLoop masked_fill_loop(SimdTarget target);  // in[1] != 0 ? in[2] : in[0]
 ElementLoop leaky_relu_loop(SimdTarget target);   // Of x and the slope.
+ElementLoop softplus_loop(SimdTarget target);     // Of x, beta and threshold.
 ElementLoop elu_loop(SimdTarget target);          // Of x, alpha, scale and input_scale.
 
 // These write bools.

@@ -12,6 +12,9 @@
 
 #include <hwy/highway.h>
 
+#include <cmath>
+#include <limits>
+
 HWY_BEFORE_NAMESPACE();
 namespace litevm::kernels::HWY_NAMESPACE::math {
 
@@ -82,7 +85,7 @@ HWY_INLINE Floats expm1(Floats x) {
   const Floats fraction = split_exp(at_most(at_least(x, splat(-20)), splat(89)), exponent);
   const Floats scale = power_of_two(hn::Sub(exponent, hn::Set(IntTag(), 1)));
   const Floats half = hn::MulAdd(fraction, scale, hn::Sub(scale, splat(0.5F)));
-  return hn::Add(half, half);
+  return hn::CopySign(hn::Add(half, half), x);
 }
 
 HWY_INLINE Floats sigmoid(Floats x) {
@@ -105,6 +108,98 @@ HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
   Floats sum = splat(first);
   ((sum = hn::MulAdd(sum, x, splat(rest))), ...);
   return sum;
+}
+
+// With x = (1 + f) * 2^e and 1 + f within a factor of sqrt(2) of 1, ln(1 + f) is 2 atanh(s) for
+// s = f / (2 + f). Its series is arranged as a small correction to f, which is exact.
+HWY_INLINE Floats log(Floats x) {
+  const auto is_subnormal = hn::Lt(x, splat(0x1p-126F));
+  const Floats normal = hn::IfThenElse(is_subnormal, hn::Mul(x, splat(0x1p23F)), x);
+  const Ints bits = hn::BitCast(IntTag(), hn::Abs(normal));
+  const Ints lowest = hn::BitCast(IntTag(), splat(0.707106781F));
+  const Ints above = hn::Sub(bits, lowest);
+  const Floats exponent = hn::Sub(hn::ConvertTo(FloatTag(), hn::ShiftRight<23>(above)),
+                                  hn::IfThenElseZero(is_subnormal, splat(23)));
+  const Ints significand = hn::Add(hn::And(above, hn::Set(IntTag(), 0x7FFFFF)), lowest);
+  const Floats f = hn::Sub(hn::BitCast(FloatTag(), significand), splat(1));
+
+  const Floats s = hn::Div(f, hn::Add(f, splat(2)));
+  const Floats z = hn::Mul(s, s);
+  const Floats half_square = hn::Mul(hn::Mul(f, f), splat(0.5F));
+  const Floats series =
+      hn::MulAdd(polynomial(z, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3), z, half_square);
+  const Floats small = hn::MulAdd(s, series, hn::Mul(exponent, splat(0x1.7f7d1cp-20F)));
+  const Floats result =
+      hn::MulAdd(exponent, splat(0x1.62e4p-1F), hn::Add(f, hn::Sub(small, half_square)));
+
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const Floats not_positive = hn::IfThenElse(hn::Eq(x, splat(0)), splat(-kInfinity),
+                                             splat(std::numeric_limits<float>::quiet_NaN()));
+  return hn::IfThenElse(hn::Gt(x, splat(0)), hn::IfThenElse(hn::Eq(x, splat(kInfinity)), x, result),
+                        not_positive);
+}
+
+// The last term restores what rounding 1 + x lost. It is negligible where it could be NaN.
+HWY_INLINE Floats log1p(Floats x) {
+  const Floats sum = hn::Add(x, splat(1));
+  const Floats lost = hn::Div(hn::Sub(x, hn::Sub(sum, splat(1))), sum);
+  return hn::CopySign(hn::Add(log(sum), hn::IfThenElseZero(hn::Eq(lost, lost), lost)), x);
+}
+
+// Beyond this, shifted_sine's products are no longer exact.
+constexpr float kLargestReducedAngle = 8192;
+
+// sin(x + Quarters * pi / 2), for x from 0 to kLargestReducedAngle.
+template <int Quarters>
+HWY_INLINE Floats shifted_sine(Floats x) {
+  const Floats rounder = splat(0x1.8p23F);
+  const Floats shifted = hn::MulAdd(x, splat(0.636619772F), rounder);
+  const Floats whole = hn::Sub(shifted, rounder);
+  const Ints quadrant = hn::Add(hn::BitCast(IntTag(), shifted), hn::Set(IntTag(), Quarters));
+
+  // pi / 2 in parts, all but the last of 11 bits at most.
+  Floats rest = hn::NegMulAdd(whole, splat(0x1.92p0F), x);
+  rest = hn::NegMulAdd(whole, splat(0x1.fb4p-12F), rest);
+  rest = hn::NegMulAdd(whole, splat(0x1.444p-24F), rest);
+  rest = hn::NegMulAdd(whole, splat(0x1.68cp-39F), rest);
+  rest = hn::NegMulAdd(whole, splat(0x1.1a6264p-54F), rest);
+
+  const Floats z = hn::Mul(rest, rest);
+  const Floats sine = hn::MulAdd(polynomial(z, 1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6),
+                                 hn::Mul(z, rest), rest);
+  const Floats cosine =
+      polynomial(z, -1.0F / 3628800, 1.0F / 40320, -1.0F / 720, 1.0F / 24, -0.5F, 1.0F);
+  const auto is_odd = hn::RebindMask(FloatTag(), hn::TestBit(quadrant, hn::Set(IntTag(), 1)));
+  const Ints sign = hn::ShiftLeft<30>(hn::And(quadrant, hn::Set(IntTag(), 2)));
+  return hn::Xor(hn::IfThenElse(is_odd, cosine, sine), hn::BitCast(FloatTag(), sign));
+}
+
+// Leaves the rare angles that need many more digits of pi to the C library.
+HWY_NOINLINE inline void redo_large_angles(const float* angles, float* results,
+                                           float (*exact)(float)) {
+  for (size_t i = 0; i < hn::Lanes(FloatTag()); ++i) {
+    if (std::fabs(angles[i]) > kLargestReducedAngle) results[i] = exact(angles[i]);
+  }
+}
+
+HWY_INLINE Floats with_large_angles(Floats x, Floats result, float (*exact)(float)) {
+  if (HWY_LIKELY(hn::AllFalse(FloatTag(), hn::Gt(hn::Abs(x), splat(kLargestReducedAngle))))) {
+    return result;
+  }
+  HWY_ALIGN float angles[hn::MaxLanes(FloatTag())];
+  HWY_ALIGN float results[hn::MaxLanes(FloatTag())];
+  hn::Store(x, FloatTag(), angles);
+  hn::Store(result, FloatTag(), results);
+  redo_large_angles(angles, results, exact);
+  return hn::Load(FloatTag(), results);
+}
+
+HWY_INLINE Floats sin(Floats x) {
+  return with_large_angles(x, hn::Xor(shifted_sine<0>(hn::Abs(x)), hn::And(x, splat(-0.0F))), sinf);
+}
+
+HWY_INLINE Floats cos(Floats x) {
+  return with_large_angles(x, shifted_sine<1>(hn::Abs(x)), cosf);
 }
 
 // Least-squares fits at Chebyshev nodes: of erf(x) / x - 1 in x^2 below 1, and of ln(1 - erf(x)) in

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "tests/support/helpers.h"
 
@@ -49,6 +50,16 @@ const std::vector<Case> kExact{
 };
 const std::vector<Case> kApproximate{
     {"exp", exp_loop, [](D x, D, D) { return std::exp(x); }, 2},
+    {"expm1", expm1_loop, [](D x, D, D) { return std::expm1(x); }, 2},
+    {"log", log_loop, [](D x, D, D) { return std::log(x); }, 1},
+    {"log1p", log1p_loop, [](D x, D, D) { return std::log1p(x); }, 2},
+    {"sin", sin_loop, [](D x, D, D) { return std::sin(x); }, 2},
+    {"cos", cos_loop, [](D x, D, D) { return std::cos(x); }, 2},
+    {"log_sigmoid", log_sigmoid_loop,
+     [](D x, D, D) {
+       return smaller(x, 0) - static_cast<float>(std::log1p(std::exp(-std::fabs(x))));
+     },
+     3},
     {"tanh", tanh_loop, [](D x, D, D) { return std::tanh(x); }, 3},
     {"erf", erf_loop, [](D x, D, D) { return std::erf(x); }, 2},
     {"rsqrt", rsqrt_loop, [](D x, D, D) { return 1 / std::sqrt(x); }, 1},
@@ -118,6 +129,14 @@ TEST_CASE("functions of one element are accurate across the whole range of float
   Floats values;
   for (uint64_t bits = 0; bits <= UINT32_MAX; bits += 20011) {
     values.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
+  }
+  for (const Case& test : kApproximate) check_loop(test, values, values, values);
+}
+
+TEST_CASE("sines and cosines keep their relative accuracy beside their zeros") {
+  Floats values;
+  for (int quarter = 1; quarter < 6000; ++quarter) {
+    values.push_back(static_cast<float>(quarter * std::numbers::pi / 2));
   }
   for (const Case& test : kApproximate) check_loop(test, values, values, values);
 }

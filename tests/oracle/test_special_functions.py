@@ -1,0 +1,66 @@
+"""Special functions agree with PyTorch far outside the range of its own samples."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+from oracle import Pair, script_source
+
+SIZES = torch.cat(
+    [
+        torch.logspace(-300, 300, 61, dtype=torch.float64),
+        torch.logspace(-3, 2.8, 200, dtype=torch.float64),
+        1 - torch.logspace(-15, -1, 15, dtype=torch.float64),
+    ]
+)
+ANYWHERE = torch.cat([SIZES, -SIZES, torch.tensor([0.0, -0.0, math.inf, -math.inf, math.nan])])
+
+
+def check(call, x, y=None, rtol=1e-10, atol=1e-300):
+    """Each element is held to a tolerance of its own, however large the others are."""
+    pair = Pair(script_source(f"def run(self, x, y):\n  return torch.{call}\n"))
+    y = x if y is None else y
+    want = pair.reference.run_method("run", x, y)
+    np.testing.assert_allclose(pair.models[0].run_method("run", x, y), want, rtol, atol)
+
+
+@pytest.mark.parametrize(
+    "name", ["erfcx", "erfinv", "ndtri", "log_ndtr", "digamma", "i0", "i0e", "i1", "i1e", "entr"]
+)
+def test_functions_of_one_number_are_accurate_everywhere(name):
+    check(f"special.{name}(x)", ANYWHERE)
+
+
+@pytest.mark.parametrize("order", [2, 3, 7])
+def test_polygamma_is_accurate_on_both_sides_of_zero(order):
+    x = torch.linspace(-30.03, 300, 500, dtype=torch.float64)
+    check(f"polygamma({order}, x)", x)
+
+
+def test_zeta_is_accurate():
+    powers = 1 + torch.logspace(-3, 2, 30, dtype=torch.float64)
+    check("special.zeta(x, y)", powers[:, None], torch.logspace(-2, 2, 30, dtype=torch.float64))
+
+
+@pytest.mark.parametrize("name", ["igamma", "igammac"])
+def test_incomplete_gamma_is_accurate_around_its_step(name):
+    a = torch.logspace(-2, 5, 45, dtype=torch.float64)[:, None]
+    x = (a + a.sqrt() * torch.linspace(-6, 6, 25, dtype=torch.float64)).abs()
+    check(f"{name}(x, y)", a, x, rtol=1e-8, atol=1e-14)
+
+
+def test_incomplete_gamma_of_a_huge_shape_follows_wilson_and_hilferty():
+    # PyTorch cuts its series short in these tails. The approximation's error falls as 1 / a.
+    a = torch.tensor([[1e8], [1e10]], dtype=torch.float64)
+    x = a + a.sqrt() * torch.linspace(-5, 5, 21, dtype=torch.float64)
+    z = ((x / a) ** (1 / 3) - 1 + 1 / (9 * a)) * (9 * a).sqrt()
+    model = Pair(script_source("def run(self, a, x):\n  return torch.igamma(a, x)\n")).models[0]
+    np.testing.assert_allclose(model.run_method("run", a, x), torch.special.ndtr(z), 1e-6)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_nextafter_steps_by_one_half(dtype):
+    x = torch.tensor([0.0, -0.0, 1.0, -1.0, 6e-8, 65504, math.inf, math.nan], dtype=dtype)
+    check("nextafter(x, y).float()", x[:, None], x, rtol=0, atol=0)

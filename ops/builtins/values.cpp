@@ -107,6 +107,7 @@ constexpr std::array kRows{
     op<hash>("aten::hash.generic(t value) -> int"),
     op<submodule_at>("prim::ModuleContainerIndex.list(Any self, int ind) -> Any"),
     op<submodule_named>("prim::ModuleContainerIndex.dict(Any self, str ind) -> Any"),
+    op<itself>("prim::unchecked_unwrap_optional(t(a)? optional) -> t(a)"),
 };
 
 }  // namespace

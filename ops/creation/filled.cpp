@@ -2,6 +2,7 @@
 
 #include "core/copy.h"
 #include "ops/creation/factory.h"
+#include "ops/tensor/views.h"
 
 namespace litevm {
 namespace {
@@ -54,6 +55,31 @@ Tensor empty(Context& context, MaybeDType dtype, MaybeFormat format, const Dims&
                 0);
 }
 
+Tensor empty_strided(Context& context, MaybeDType dtype, const Dims& size, const Dims& stride) {
+  return constant<0>(context, dtype, {span_of(size, stride)}).view_with(size, stride, 0);
+}
+
+Tensor new_empty_strided(Context& context, MaybeDType dtype, Activation self, const Dims& size,
+                         const Dims& stride) {
+  return empty_strided(context, dtype.value_or(self->dtype()), size, stride);
+}
+
+// `order` lists the dimensions from the slowest in memory to the fastest.
+Tensor empty_permuted(Context& context, MaybeDType dtype, const Dims& size, const Dims& order) {
+  LITEVM_CHECK(order.size() == size.size(),
+               "the layout {} must have a dimension for each of the sizes {}", order, size);
+  for (const int64_t dim : order)
+    LITEVM_CHECK(dim >= 0 && dim < std::ssize(size), "Dimension out of range in the layout {}",
+                 order);
+  count_elements(size);
+  axis_set(order, size.size());
+  Dims strides(size.size());
+  int64_t step = 1;
+  for (size_t i = order.size(); i-- > 0; step *= std::max<int64_t>(size[order[i]], 1))
+    strides[order[i]] = step;
+  return empty_strided(context, dtype, size, strides);
+}
+
 Tensor of_number(Context& context, MaybeDType dtype, Scalar value) {
   return full(context, dtype.value_or(DType::Float32), {}, value);
 }
@@ -89,6 +115,12 @@ constexpr auto kRows = join(
             "Tensor self, SymInt[] size, *">,
     factory<new_full, "aten::new_full", "aten::new_full.out",
             "Tensor self, SymInt[] size, Scalar fill_value, *">,
+    factory<empty_strided, "aten::empty_strided", "aten::empty_strided.out",
+            "SymInt[] size, SymInt[] stride, *">,
+    factory<new_empty_strided, "aten::new_empty_strided", "aten::new_empty_strided.out",
+            "Tensor self, SymInt[] size, SymInt[] stride, *">,
+    factory<empty_permuted, "aten::empty_permuted", "aten::empty_permuted.out",
+            "SymInt[] size, int[] physical_layout, *">,
     factory<of_number, "aten::scalar_tensor", "aten::scalar_tensor.out", "Scalar s, *">,
     factory<square_eye, "aten::eye", "aten::eye.out", "SymInt n, *">,
     factory<eye, "aten::eye.m", "aten::eye.m_out", "SymInt n, SymInt m, *">);

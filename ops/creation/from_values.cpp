@@ -88,6 +88,20 @@ Tensor number_to_tensor(Context& context, Number number) {
   return scalar_tensor(context, number, Scalar(number).dtype());
 }
 
+Tensor from_ints(const Context& context, IntSpan values) {
+  Tensor result = allocate(context, {std::ssize(values)}, DType::Int64);
+  std::copy(values.begin(), values.end(), result.data<int64_t>());
+  return result;
+}
+
+Tensor shape_as_tensor(Context& context, Activation self) {
+  return from_ints(context, self->shape());
+}
+
+Tensor list_to_tensor(Context& context, const Dims& values) {
+  return cast(context, from_ints(context, values), DType::Int32);
+}
+
 constexpr Literal kPlace = ", *, ScalarType? dtype=None, Device? device=None";
 
 template <class Data, Literal Name, Literal AsName, Literal Argument>
@@ -97,6 +111,8 @@ constexpr std::array<OpRow, 2> constructors{
 
 constexpr std::array kOthers{
     op<tensor_as_tensor>(kSchema<"aten::as_tensor(Tensor(a) data", kPlace, ") -> Tensor(b|a)">),
+    op<shape_as_tensor>("aten::_shape_as_tensor(Tensor self) -> Tensor"),
+    op<list_to_tensor>("aten::_list_to_tensor(int[] self) -> Tensor"),
     op<number_to_tensor<Scalar>>("prim::NumToTensor.Scalar(Scalar a) -> Tensor"),
     op<number_to_tensor<bool>>("prim::NumToTensor.bool(bool a) -> Tensor"),
 };

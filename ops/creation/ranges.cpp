@@ -46,6 +46,28 @@ double count_whole_steps(int64_t start, int64_t end, int64_t step) {
   return static_cast<double>(count);
 }
 
+void check_direction(double first, double last, double stride) {
+  LITEVM_CHECK(stride > 0 || stride < 0, "step must be nonzero");
+  LITEVM_CHECK(std::isfinite(first) && std::isfinite(last), "unsupported range: {} -> {}", first,
+               last);
+  LITEVM_CHECK(stride > 0 ? last >= first : last <= first,
+               "upper bound and lower bound inconsistent with step sign");
+}
+
+Tensor progression(const Context& context, DType dtype, const Scalar& start, const Scalar& step,
+                   int64_t count) {
+  if (is_floating(dtype)) {
+    return tabulate(context, dtype, count,
+                    [from = start.to<double>(), by = step.to<double>()](int64_t i) {
+                      return from + by * static_cast<double>(i);
+                    });
+  }
+  return tabulate(context, dtype, count,
+                  [from = checked<int64_t>(start), by = checked<int64_t>(step)](int64_t i) {
+                    return wrapping_add(from, wrapping_mul(by, i));
+                  });
+}
+
 Tensor arange(Context& context, MaybeDType asked, Scalar start, Scalar end, Scalar step) {
   const auto is_whole = [](const Scalar& number) { return can_cast(number.dtype(), DType::Int64); };
   const DType dtype = asked.value_or(
@@ -54,26 +76,14 @@ Tensor arange(Context& context, MaybeDType asked, Scalar start, Scalar end, Scal
   const auto first = checked<double>(start);
   const auto last = checked<double>(end);
   const auto stride = checked<double>(step);
-  LITEVM_CHECK(stride > 0 || stride < 0, "step must be nonzero");
-  LITEVM_CHECK(std::isfinite(first) && std::isfinite(last), "unsupported range: {} -> {}", first,
-               last);
-  LITEVM_CHECK(stride > 0 ? last >= first : last <= first,
-               "upper bound and lower bound inconsistent with step sign");
+  check_direction(first, last, stride);
 
   const double size = dtype == DType::Int64
                           ? count_whole_steps(checked<int64_t>(start), checked<int64_t>(end),
                                               checked<int64_t>(step))
                           : std::ceil((last - first) / stride);
   LITEVM_CHECK(size < 0x1p63, "invalid size, possible overflow?");
-  const auto count = static_cast<int64_t>(size);
-  if (is_floating(dtype)) {
-    return tabulate(context, dtype, count,
-                    [&](int64_t i) { return first + stride * static_cast<double>(i); });
-  }
-  return tabulate(context, dtype, count,
-                  [from = checked<int64_t>(start), by = checked<int64_t>(step)](int64_t i) {
-                    return wrapping_add(from, wrapping_mul(by, i));
-                  });
+  return progression(context, dtype, start, step, static_cast<int64_t>(size));
 }
 
 Tensor arange_from(Context& context, MaybeDType dtype, Scalar start, Scalar end) {
@@ -82,6 +92,32 @@ Tensor arange_from(Context& context, MaybeDType dtype, Scalar start, Scalar end)
 
 Tensor arange_to(Context& context, MaybeDType dtype, Scalar end) {
   return arange(context, dtype, 0, end, 1);
+}
+
+// Unlike arange, it includes its end.
+Tensor range(Context& context, MaybeDType asked, Scalar start, Scalar end, Scalar step) {
+  const DType dtype = asked.value_or(DType::Float32);
+  LITEVM_CHECK(is_integer(dtype) || is_floating(dtype), "not implemented for {} tensors", dtype);
+  const auto converted = [&](const Scalar& number) {
+    return is_integer(dtype) ? static_cast<double>(checked<int64_t>(number))
+                             : checked<double>(number);
+  };
+  const double first = converted(start);
+  const double stride = converted(step);
+  check_direction(first, converted(end), stride);
+  const double size = (converted(end) - first) / stride + 1;
+  LITEVM_CHECK(size < 0x1p63, "invalid size, possible overflow?");
+  return progression(context, dtype, start, step, static_cast<int64_t>(size));
+}
+
+Tensor range_by_one(Context& context, MaybeDType dtype, Scalar start, Scalar end) {
+  return range(context, dtype, start, end, 1);
+}
+
+Tensor positions_along(Context& context, Activation like, int64_t dim) {
+  LITEVM_CHECK_AS(Index, like->rank() > 0, "Dimension specified as {} but tensor has no dimensions",
+                  dim);
+  return arange_to(context, DType::Int64, like->size(wrap_dim(dim, like->rank())));
 }
 
 // Each half is measured from its own end, so that both ends are exact.
@@ -154,6 +190,10 @@ constexpr auto kRows = join(
     std::array{fresh_form<arange_from, "aten::arange.start", "Scalar start, Scalar end, *">},
     factory<arange, "aten::arange.start_step", "aten::arange.start_out",
             "Scalar start, Scalar end, Scalar step=1, *">,
+    factory<range_by_one, "aten::range", "aten::range.out_", "Scalar start, Scalar end, *">,
+    factory<range, "aten::range.step", "aten::range.out",
+            "Scalar start, Scalar end, Scalar step=1, *">,
+    std::array{op<positions_along>("aten::_dim_arange(Tensor like, int dim) -> Tensor")},
     spaces<Scalar, Scalar, "", ".out", "Scalar start, Scalar end">,
     spaces<Scalar, Tensor, ".Scalar_Tensor", ".Scalar_Tensor_out", "Scalar start, Tensor end">,
     spaces<Tensor, Scalar, ".Tensor_Scalar", ".Tensor_Scalar_out", "Tensor start, Scalar end">,

@@ -113,6 +113,36 @@ Value to_list(Context& context, const Tensor& self, int64_t dim, int64_t kind) {
                   });
 }
 
+Value ints_of(Context& context, const Tensor& self) {
+  LITEVM_CHECK(self.dtype() == DType::Int32, "expected an int32 tensor, got {}", self.dtype());
+  return to_list(context, cast(context, self, DType::Int64), 1, 0);
+}
+
+std::complex<double> implicit_complex(const Tensor& tensor) {
+  return implicit_scalar(tensor).to<std::complex<double>>();
+}
+
+std::complex<double> complex_from(const Value& real, const Value& imaginary) {
+  const auto part = [](const Value& value) {
+    return value.is_tensor() ? number_in<double>(value.as_tensor())
+                             : Scalar::from(value).to<double>();
+  };
+  return {part(real), part(imaginary)};
+}
+
+void assert_with(const Tensor& condition, const std::string& message) {
+  LITEVM_CHECK(is_nonzero(condition), "{}", message.empty() ? "Assertion is failed" : message);
+}
+
+void assert_nonzero(const Tensor& condition) {
+  assert_with(condition, "Expected Tensor with single nonzero value, but got zero");
+}
+
+Scalar first_element(const Tensor& self) {
+  LITEVM_CHECK(self.numel() > 0, "Empty tensor not supported");
+  return item(self.view_with({}, {}, self.offset()));
+}
+
 constexpr std::array kRows{
     op<item>("aten::item(Tensor self) -> Scalar"),
     op<number_in<int64_t>>("aten::Int.Tensor(Tensor a) -> int"),
@@ -123,6 +153,19 @@ constexpr std::array kRows{
     op<implicit_float>("aten::FloatImplicit(Tensor a) -> float"),
     op<implicit_scalar>("aten::ScalarImplicit(Tensor a) -> Scalar"),
     op<to_list>("prim::tolist(Tensor self, int dim, int kind) -> Any"),
+    op<first_element>("aten::_local_scalar_dense(Tensor self) -> Scalar"),
+    op<ints_of>("aten::_tensor_to_list(Tensor self) -> int[]"),
+    op<implicit_complex>("aten::ComplexImplicit(Tensor a) -> complex"),
+    op<complex_from>("aten::Complex.Tensor_Tensor(Tensor a, Tensor b) -> complex"),
+    op<complex_from>("aten::Complex.Tensor_bool(Tensor x, bool y) -> complex"),
+    op<complex_from>("aten::Complex.Tensor_int(Tensor x, int y) -> complex"),
+    op<complex_from>("aten::Complex.Tensor_float(Tensor x, float y) -> complex"),
+    op<complex_from>("aten::Complex.bool_Tensor(bool x, Tensor y) -> complex"),
+    op<complex_from>("aten::Complex.int_Tensor(int x, Tensor y) -> complex"),
+    op<complex_from>("aten::Complex.float_Tensor(float x, Tensor y) -> complex"),
+    op<assert_nonzero>("aten::_assert_async(Tensor self) -> ()").with(Trait::Impure),
+    op<assert_with>("aten::_assert_async.msg(Tensor self, str assert_msg) -> ()")
+        .with(Trait::Impure),
 };
 
 }  // namespace

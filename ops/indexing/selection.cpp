@@ -50,6 +50,8 @@ template <Combine How, class T>
 T combined(T a, T b) {
   if constexpr (kIsHalf<T>) {
     return T(combined<How>(static_cast<float>(a), static_cast<float>(b)));
+  } else if constexpr (How == Combine::Max || How == Combine::Min) {
+    return (How == Combine::Max ? b > a : b < a) || b != b ? b : a;
   } else if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(How == Combine::Add ? wrapping_add<int64_t>(a, b)
                                               : wrapping_mul<int64_t>(a, b));
@@ -65,7 +67,8 @@ void combine_run(const Run& run) {
     if constexpr (std::is_same_v<T, bool>) {  // A file may hold any byte in a bool tensor.
       const int truths =
           (*place != std::byte{0} ? 1 : 0) + (run.at<uint8_t>(kValues, i) != 0 ? 1 : 0);
-      *place = static_cast<std::byte>(truths >= (How == Combine::Add ? 1 : 2));
+      *place =
+          static_cast<std::byte>(truths >= (How == Combine::Add || How == Combine::Max ? 1 : 2));
     } else {
       T& element = *reinterpret_cast<T*>(place);
       element = combined<How>(element, run.at<T>(kValues, i));
@@ -76,8 +79,13 @@ void combine_run(const Run& run) {
 RunFunction writer(DType dtype, Combine combine) {
   if (combine == Combine::Replace) return mover<true>(dtype);
   return dispatch(AllElements(), dtype, [&]<class T>() -> RunFunction {
-    return combine == Combine::Add ? combine_run<Combine::Add, T>
-                                   : combine_run<Combine::Multiply, T>;
+    if (combine == Combine::Add) return combine_run<Combine::Add, T>;
+    if (combine == Combine::Multiply) return combine_run<Combine::Multiply, T>;
+    if constexpr (kIsComplex<T>) {
+      fail(ErrorKind::Operator, "{} tensors have no order", dtype);
+    } else {
+      return combine == Combine::Max ? combine_run<Combine::Max, T> : combine_run<Combine::Min, T>;
+    }
   });
 }
 

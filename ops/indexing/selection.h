@@ -27,7 +27,7 @@ struct Selection {
   Tensor offsets;  // Broadcasts to the shape of `base`.
 };
 
-enum class Combine : uint8_t { Replace, Add, Multiply };
+enum class Combine : uint8_t { Replace, Add, Multiply, Max, Min };
 
 inline bool is_index_dtype(DType dtype) {
   return dtype == DType::Int64 || dtype == DType::Int32;

@@ -212,6 +212,13 @@ constexpr std::array kRows{
     op<index_put_impl_twin>(
         "aten::_index_put_impl_.hacked_twin(Tensor(a!) self, Tensor[] indices, Tensor values, bool "
         "accumulate=False, bool unsafe=False) -> Tensor(a!)"),
+    op<index>("aten::_unsafe_index.Tensor(Tensor self, Tensor?[] indices) -> Tensor"),
+    op<index_twin>(
+        "aten::_unsafe_index.Tensor_hacked_twin(Tensor self, Tensor[] indices) -> Tensor"),
+    op<index_put>("aten::_unsafe_index_put(Tensor self, Tensor?[] indices, Tensor values, bool "
+                  "accumulate=False) -> Tensor"),
+    op<index_put_twin>("aten::_unsafe_index_put.hacked_twin(Tensor self, Tensor[] indices, Tensor "
+                       "values, bool accumulate=False) -> Tensor"),
 };
 
 }  // namespace

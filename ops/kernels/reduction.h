@@ -18,9 +18,15 @@ struct SumBlock {
 
 // Adds each sum to its place in `totals`. Only short runs are added as floats.
 void add_sums(SimdTarget target, const SumBlock& block, double* totals);
+// The same for the squares of the elements.
+void add_squares(SimdTarget target, const SumBlock& block, double* totals);
 
 // The index of the first NaN, or failing that of the first largest (or smallest) of `count` > 0
 // adjacent elements.
 int64_t find_extreme(SimdTarget target, const float* data, int64_t count, bool largest);
+// The same for each column of a block whose `spacing` is 1, with the element itself in `best`.
+// `count` must be positive and fit an int32_t.
+void find_column_extremes(SimdTarget target, const SumBlock& block, bool largest, float* best,
+                          int32_t* rows);
 
 }  // namespace litevm::kernels

@@ -7,13 +7,11 @@ namespace {
 
 // Fewer elements than this are not worth waking a thread for.
 constexpr int64_t kGrain = 32768;
-// Results computed together. Their states stay in the first-level cache.
-constexpr int64_t kTileWidth = 256;
 // With fewer tiles than this, long reductions are cut up so that every thread has work.
 constexpr int64_t kEnoughTasks = 32;
 
 struct alignas(16) States {
-  std::byte bytes[kTileWidth * kMaxStateSize];
+  std::byte bytes[kMaxSlabWidth * kMaxStateSize];
 };
 
 const TypedReducer& pick_loops(const Reducer& reducer, DType dtype) {
@@ -84,9 +82,9 @@ class Job {
     }
     // Without an inner dimension, a tile is several whole rows.
     row_ = inner_ == 1 ? outer_ : inner_;
-    width_ = std::min(row_, inner_ == 1
-                                ? std::clamp<int64_t>(kGrain / (totals_.count + 1), 1, kTileWidth)
-                                : kTileWidth);
+    width_ = std::min(
+        row_, inner_ == 1 ? std::clamp<int64_t>(kGrain / (totals_.count + 1), 1, kMaxSlabWidth)
+                          : kMaxSlabWidth);
     tiles_per_row_ = (row_ - 1) / width_ + 1;
   }
 
@@ -128,7 +126,8 @@ class Job {
   void start(const Tile& tile, int64_t begin, int64_t end, States& states) const {
     const void* data =
         begin < end ? element_at(input_, tile.input + begin * inner_) : input_.raw_data();
-    loops_.start({data, tile.width, spacing(), end - begin, inner_, begin, context_.simd()},
+    loops_.start({data, tile.width, spacing(), end - begin, inner_, begin, context_.simd(),
+                  totals_.parameter},
                  states.bytes);
   }
 

@@ -13,6 +13,7 @@
 //
 //   start_revisit(), revisit(x)      a second pass over the elements that it has just been given
 //   position                         an index, which becomes a second result
+//   parameter                        set to the operator's own number before the first element
 //   static add_slab(slab, states)  a faster way to add a Slab; false if it declines
 #pragma once
 
@@ -25,6 +26,8 @@ namespace litevm::reduction {
 using elementwise::Domain;
 
 constexpr size_t kMaxStateSize = 48;
+// Results computed together. Their states stay in the first-level cache.
+constexpr int64_t kMaxSlabWidth = 256;
 
 // `count` elements for each of `width` states. Either `step` or `spacing` is 1.
 struct Slab {
@@ -35,6 +38,7 @@ struct Slab {
   int64_t step;  // Between the elements of one state.
   int64_t first_index;
   SimdTarget simd;
+  double parameter;
 };
 
 struct Totals {
@@ -97,7 +101,9 @@ struct Loops {
 
   static void start(const Slab& slab, void* memory) {
     auto* states = static_cast<State*>(memory);
-    std::uninitialized_fill_n(states, slab.width, State());
+    State initial{};
+    if constexpr (requires { initial.parameter; }) initial.parameter = slab.parameter;
+    std::uninitialized_fill_n(states, slab.width, initial);
     bool is_added = false;
     if constexpr (requires { State::add_slab(slab, states); }) {
       is_added = State::add_slab(slab, states);

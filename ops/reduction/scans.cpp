@@ -2,7 +2,9 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "core/out.h"
 #include "ops/reduction/sums.h"
+#include "ops/reduction/totals.h"
 
 namespace litevm {
 namespace {
@@ -11,6 +13,25 @@ using namespace reduction;
 
 constexpr int64_t kGrain = 32768;
 constexpr int64_t kTileWidth = 64;
+
+// The logarithm of a sum of exponentials, which never computes a large one.
+template <class T>
+struct LogSum {
+  static constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  std::conditional_t<kIsComplex<T>, T, double> total = -kInfinity;
+
+  void add(T x, int64_t) {
+    auto low = static_cast<decltype(total)>(x);
+    if (std::real(low) > std::real(total)) std::swap(low, total);
+    if (std::real(low) == -kInfinity || (low == total && std::isinf(std::real(low)))) return;
+    if constexpr (kIsComplex<T>) {
+      total += std::log(1.0 + std::exp(low - total));
+    } else {
+      total += std::log1p(std::exp(low - total));
+    }
+  }
+  T result(const Totals&) const { return convert<T>(total); }
+};
 
 // Overwrites `count` rows of `width` elements, `step` apart, with each column's running results.
 template <class State, class T>
@@ -60,16 +81,50 @@ Tensor scan(Context& context, Activation self, int64_t dim, std::optional<DType>
   return cast(context, work, dtype);
 }
 
+Tensor logcumsumexp(Context& context, Activation self, int64_t dim) {
+  LITEVM_CHECK(is_floating(self->dtype()) || is_complex(self->dtype()) || self->rank() == 0 ||
+                   self->numel() == 0,
+               "not implemented for {} tensors", self->dtype());
+  return scan<LogSum>(context, self, dim, self->dtype());
+}
+
+template <template <class> class State>
+Tensor scan_in_place(Context& context, Activation self, int64_t dim, std::optional<DType> asked) {
+  LITEVM_CHECK(!asked || asked == self->dtype(),
+               "Expected out tensor to have dtype {}, but got {} instead", *asked, self->dtype());
+  return store_out(context, self.tensor, scan<State>(context, self, dim, self->dtype()));
+}
+
 constexpr std::array kRows{
     op<scan<Sum>>("aten::cumsum(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor")
-        .in_place()
-        .out("out"),
+        .out("out")
+        .with(Trait::DtypeFromOut)
+        .with(Trait::ExactOut),
     op<scan<Product>>("aten::cumprod(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor")
-        .in_place()
-        .out("out"),
+        .out("out")
+        .with(Trait::DtypeFromOut)
+        .with(Trait::ExactOut),
+    op<scan_in_place<Sum>>(
+        "aten::cumsum_(Tensor(a!) self, int dim, *, ScalarType? dtype=None) -> Tensor(a!)"),
+    op<scan_in_place<Product>>(
+        "aten::cumprod_(Tensor(a!) self, int dim, *, ScalarType? dtype=None) -> Tensor(a!)"),
+    op<logcumsumexp>("aten::logcumsumexp(Tensor self, int dim) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<logcumsumexp>("aten::_logcumsumexp(Tensor self, int dim) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
 };
 
 }  // namespace
+
+Tensor reduction::cumulative_sum(Context& context, const Tensor& self, int64_t dim) {
+  return scan<Sum>(context, self, dim, std::nullopt);
+}
+
+Tensor reduction::cumulative_product(Context& context, const Tensor& self, int64_t dim) {
+  return scan<Product>(context, self, dim, std::nullopt);
+}
 
 extern constinit const OpTable scan_operators{kRows};
 

@@ -3,6 +3,9 @@
 #include "core/copy.h"
 #include "core/op_table.h"
 #include "ops/reduction/driver.h"
+#include "ops/reduction/totals.h"
+#include "ops/tensor/reshape.h"
+#include "ops/tensor/slices.h"
 
 namespace litevm {
 namespace {
@@ -16,6 +19,32 @@ struct Mean : Sum<T> {
   }
 };
 
+template <class T>
+struct SumOfNumbers {
+  Wide<T> total{};
+  int64_t count = 0;
+
+  void add(T x, int64_t) {
+    if (x != x) return;
+    total = wrapping_add<Wide<T>>(total, x);
+    ++count;
+  }
+  void merge(const SumOfNumbers& later) {
+    total = wrapping_add(total, later.total);
+    count += later.count;
+  }
+  T result(const Totals&) const { return static_cast<T>(total); }
+};
+
+template <class T>
+struct MeanOfNumbers : SumOfNumbers<T> {
+  T result(const Totals&) const {
+    return static_cast<T>(this->total / static_cast<double>(this->count));
+  }
+};
+
+constexpr Reducer kNanSum = make_reducer<Domain::Reals, SumOfNumbers>();
+constexpr Reducer kNanMean = make_reducer<Domain::Floats, MeanOfNumbers>();
 constexpr Reducer kSum = make_reducer<Domain::All, Sum>();
 constexpr Reducer kMean = make_reducer<Domain::FloatsAndComplex, Mean>();
 constexpr Reducer kProduct = make_reducer<Domain::All, Product>();
@@ -39,23 +68,87 @@ Tensor of_all(Context& context, Activation self, std::optional<DType> dtype) {
   return along<R, std::optional<Dims>>(context, self, std::nullopt, false, dtype);
 }
 
+// An integer dtype could not hold the NaNs, so they are dropped before the conversion.
+Tensor nansum(Context& context, Activation self, const std::optional<Dims>& dims, bool keepdim,
+              std::optional<DType> dtype) {
+  if (!dtype || is_floating(*dtype) || !is_floating(self->dtype()))
+    return along<kNanSum>(context, self, dims, keepdim, dtype);
+  const Tensor numbers = reduce(context, kNanSum, self.tensor, Axes::none(), self->dtype()).values;
+  return along<kSum>(context, numbers, dims, keepdim, dtype);
+}
+
+Tensor nanmean(Context& context, Activation self, const std::optional<Dims>& dims, bool keepdim,
+               std::optional<DType> dtype) {
+  LITEVM_CHECK(is_floating(self->dtype()), "expected input to have floating point dtype but got {}",
+               self->dtype());
+  return along<kNanMean>(context, self, dims, keepdim, dtype);
+}
+
+Tensor trace(Context& context, const Tensor& self) {
+  LITEVM_CHECK(self.rank() == 2, "trace: expected a matrix, but got tensor with dim {}",
+               self.rank());
+  return sum(context, diagonal(self, 0, 0, 1), Axes::all());
+}
+
+// Undoes a broadcast from `size`.
+Tensor sum_to_size(Context& context, const Tensor& self, const Dims& size) {
+  broadcast_strides(size, size, self.shape());
+  const size_t added = self.rank() - size.size();
+  Dims dims;
+  for (size_t axis = 0; axis < self.rank(); ++axis) {
+    if (axis < added || size[axis - added] != self.size(axis))
+      dims.push_back(static_cast<int64_t>(axis));
+  }
+  if (dims.empty() && self.rank() > 0) return self;
+  return reshape(context, sum(context, self, Axes::of(self, dims, true)), size);
+}
+
 constexpr std::array kRows{
     op<of_all<kSum>>("aten::sum(Tensor self, *, ScalarType? dtype=None) -> Tensor").out("out"),
     op<along<kSum, std::optional<Dims>>>("aten::sum.dim_IntList(Tensor self, int[1]? dim, bool "
                                          "keepdim=False, *, ScalarType? dtype=None) -> Tensor")
-        .out("IntList_out"),
+        .out("IntList_out")
+        .with(Trait::DtypeFromOut)
+        .with(Trait::ExactOut),
     op<of_all<kMean>>("aten::mean(Tensor self, *, ScalarType? dtype=None) -> Tensor")
-        .out("dtype_out"),
+        .out("dtype_out")
+        .with(Trait::DtypeFromOut)
+        .with(Trait::ExactOut),
     op<along<kMean, std::optional<Dims>>>("aten::mean.dim(Tensor self, int[1]? dim, bool "
                                           "keepdim=False, *, ScalarType? dtype=None) -> Tensor")
-        .out("out"),
+        .out("out")
+        .with(Trait::DtypeFromOut)
+        .with(Trait::ExactOut),
     op<of_all<kProduct>>("aten::prod(Tensor self, *, ScalarType? dtype=None) -> Tensor").out("out"),
     op<along<kProduct, int64_t>>("aten::prod.dim_int(Tensor self, int dim, bool keepdim=False, *, "
                                  "ScalarType? dtype=None) -> Tensor")
-        .out("int_out"),
+        .out("int_out")
+        .with(Trait::DtypeFromOut)
+        .with(Trait::ExactOut),
+    op<nansum>("aten::nansum(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? "
+               "dtype=None) -> Tensor")
+        .out("out")
+        .with(Trait::DtypeFromOut)
+        .with(Trait::ExactOut),
+    op<nanmean>("aten::nanmean(Tensor self, int[1]? dim=None, bool keepdim=False, *, ScalarType? "
+                "dtype=None) -> Tensor")
+        .out("out")
+        .with(Trait::DtypeFromOut)
+        .with(Trait::ExactOut),
+    op<trace>("aten::trace(Tensor self) -> Tensor").out("out"),
+    op<sum_to_size>("aten::sum_to_size(Tensor self, SymInt[] size) -> Tensor")
+        .with(Trait::MayReturnInput),
 };
 
 }  // namespace
+
+Tensor reduction::sum(const Context& context, const Tensor& self, const Axes& axes) {
+  return reduce(context, kSum, self, axes, sum_dtype(self, std::nullopt)).values;
+}
+
+Tensor reduction::mean(const Context& context, const Tensor& self, const Axes& axes) {
+  return reduce(context, kMean, self, axes, self.dtype()).values;
+}
 
 extern constinit const OpTable sum_operators{kRows};
 

@@ -1,4 +1,4 @@
-// Whether all, or any, of the elements are true.
+// Whether all or any of the elements are true, and how many.
 
 #include "core/copy.h"
 #include "core/op_table.h"
@@ -25,6 +25,16 @@ using All = Search<T, false>;
 template <class T>
 using Any = Search<T, true>;
 
+template <class T>
+struct Count {
+  int64_t found = 0;
+
+  void add(T x, int64_t) { found += x != T{} ? 1 : 0; }
+  void merge(const Count& later) { found += later.found; }
+  int64_t result(const Totals&) const { return found; }
+};
+
+constexpr Reducer kCount = make_reducer<Domain::All, Count>();
 constexpr Reducer kAll = make_reducer<Domain::All, All>();
 constexpr Reducer kAny = make_reducer<Domain::All, Any>();
 
@@ -58,6 +68,15 @@ bool equal(Context& context, Activation self, Activation other) {
   return item(of_all<kAll>(context, elementwise::equal_elements(context, self, other))).to<bool>();
 }
 
+Tensor count_along(Context& context, Activation self, const Dims& dims) {
+  return reduce(context, kCount, self.tensor, Axes::of(self.tensor, dims, false), DType::Int64)
+      .values;
+}
+
+Tensor count(Context& context, Activation self, std::optional<int64_t> dim) {
+  return count_along(context, self, dim ? Dims{*dim} : Dims{});
+}
+
 constexpr std::array kRows{
     op<of_all<kAll>>("aten::all(Tensor self) -> Tensor").out("all_out"),
     op<of_all<kAny>>("aten::any(Tensor self) -> Tensor").out("all_out"),
@@ -72,6 +91,14 @@ constexpr std::array kRows{
         "aten::any.dims(Tensor self, int[]? dim=None, bool keepdim=False) -> Tensor")
         .out("dims_out"),
     op<equal>("aten::equal(Tensor self, Tensor other) -> bool"),
+    op<count>("aten::count_nonzero(Tensor self, int? dim=None) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<count_along>("aten::count_nonzero.dim_IntList(Tensor self, int[] dim) -> Tensor")
+        .out("dim_IntList_out")
+        .with(Trait::ExactOut),
+    op<of_all<kAll>>("aten::_is_all_true(Tensor self) -> Tensor"),
+    op<of_all<kAny>>("aten::_is_any_true(Tensor self) -> Tensor"),
 };
 
 }  // namespace

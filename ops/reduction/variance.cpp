@@ -2,6 +2,7 @@
 
 #include "core/op_table.h"
 #include "ops/reduction/driver.h"
+#include "ops/reduction/totals.h"
 
 namespace litevm {
 namespace {
@@ -63,6 +64,26 @@ Tensor of_all(Context& context, Activation self, bool unbiased) {
   return along<R>(context, self, std::nullopt, unbiased, false);
 }
 
+template <const Reducer& R>
+std::tuple<Tensor, Tensor> corrected_with_mean(Context& context, Activation self,
+                                               const std::optional<Dims>& dims,
+                                               std::optional<Scalar> correction, bool keepdim) {
+  return {corrected<R>(context, self, dims, correction, keepdim),
+          mean(context, self.tensor, Axes::of(self.tensor, dims, keepdim))};
+}
+
+template <const Reducer& R>
+std::tuple<Tensor, Tensor> along_with_mean(Context& context, Activation self,
+                                           const std::optional<Dims>& dims, bool unbiased,
+                                           bool keepdim) {
+  return corrected_with_mean<R>(context, self, dims, unbiased, keepdim);
+}
+
+template <const Reducer& R>
+std::tuple<Tensor, Tensor> of_all_with_mean(Context& context, Activation self, bool unbiased) {
+  return along_with_mean<R>(context, self, std::nullopt, unbiased, false);
+}
+
 constexpr std::array kRows{
     op<of_all<kVariance>>("aten::var(Tensor self, bool unbiased=True) -> Tensor"),
     op<of_all<kDeviation>>("aten::std(Tensor self, bool unbiased=True) -> Tensor"),
@@ -78,6 +99,24 @@ constexpr std::array kRows{
     op<corrected<kDeviation>>("aten::std.correction(Tensor self, int[1]? dim=None, *, Scalar? "
                               "correction=None, bool keepdim=False) -> Tensor")
         .out("correction_out"),
+    op<of_all_with_mean<kVariance>>(
+        "aten::var_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)"),
+    op<along_with_mean<kVariance>>("aten::var_mean.dim(Tensor self, int[1]? dim, bool "
+                                   "unbiased=True, bool keepdim=False) -> (Tensor, Tensor)"),
+    op<corrected_with_mean<kVariance>>(
+        "aten::var_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool "
+        "keepdim=False) -> (Tensor, Tensor)")
+        .out("correction_out")
+        .with(Trait::ExactOut),
+    op<of_all_with_mean<kDeviation>>(
+        "aten::std_mean(Tensor self, bool unbiased=True) -> (Tensor, Tensor)"),
+    op<along_with_mean<kDeviation>>("aten::std_mean.dim(Tensor self, int[1]? dim, bool "
+                                    "unbiased=True, bool keepdim=False) -> (Tensor, Tensor)"),
+    op<corrected_with_mean<kDeviation>>(
+        "aten::std_mean.correction(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool "
+        "keepdim=False) -> (Tensor, Tensor)")
+        .out("correction_out")
+        .with(Trait::ExactOut),
 };
 
 }  // namespace

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "core/copy.h"
 #include "core/shape.h"
+#include "core/strided_loop.h"
 
 namespace litevm::sorting {
 
@@ -36,6 +38,40 @@ void sort_entries(std::span<Ranked> entries, bool descending) {
   std::sort(entries.begin(), entries.end(), [descending](const Ranked& a, const Ranked& b) {
     return a.key == b.key ? a.index < b.index : (a.key > b.key) == descending;
   });
+}
+
+ValuesAndIndices arrange_lines(Context& context, const Tensor& self, size_t axis,
+                               const Tensor& values, FunctionRef<void(std::span<Ranked>)> arrange) {
+  const Tensor keys = keys_of(context, self);
+  const Tensor indices = empty_like(context, values, DType::Int64);
+  if (values.numel() == 0) return {values, indices};
+  if (self.rank() == 0) {
+    copy_into(context, values, self);
+    fill(context, indices, 0);
+    return {values, indices};
+  }
+
+  Ref<Storage> scratch;
+  const std::span<Ranked> entries = make_entries(context, scratch, self.size(axis));
+  const size_t size = element_size(self.dtype());
+  StridedLoop lines(without(self.shape(), axis));
+  for (const Tensor* each : {&values, &indices, &self, &keys}) {
+    lines.add(each->raw_data(), element_size(each->dtype()), without(each->strides(), axis));
+  }
+  lines.run([&](const StridedLoop::Run& run) {
+    for (int64_t line = 0; line < run.count; ++line) {
+      context.check_deadline();
+      load_entries(entries, &run.at<int64_t>(3, line), keys.stride(axis));
+      arrange(entries);
+      for (int64_t i = 0; i < values.size(axis); ++i) {
+        const int64_t index = entries[i].index;
+        std::memcpy(&run.at<std::byte>(0, line) + i * values.stride(axis) * size,
+                    &run.at<std::byte>(2, line) + index * self.stride(axis) * size, size);
+        (&run.at<int64_t>(1, line))[i * indices.stride(axis)] = index;
+      }
+    }
+  });
+  return {values, indices};
 }
 
 }  // namespace litevm::sorting

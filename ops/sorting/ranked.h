@@ -4,6 +4,7 @@
 #include <litevm/tensor.h>
 
 #include <span>
+#include <tuple>
 
 #include "core/context.h"
 
@@ -29,5 +30,11 @@ void load_entries(std::span<Ranked> entries, const int64_t* keys, int64_t stride
 
 // Equal keys keep their order.
 void sort_entries(std::span<Ranked> entries, bool descending);
+
+using ValuesAndIndices = std::tuple<Tensor, Tensor>;
+
+// Has `arrange` reorder each line along `axis`, and stores the first elements of each in `values`.
+ValuesAndIndices arrange_lines(Context& context, const Tensor& self, size_t axis,
+                               const Tensor& values, FunctionRef<void(std::span<Ranked>)> arrange);
 
 }  // namespace litevm::sorting

@@ -1,53 +1,15 @@
-// Sorting along a dimension, the top k, and the distinct elements.
+// Sorting along a dimension, and the top k.
 
 #include <algorithm>
-#include <cstring>
 
 #include "core/copy.h"
 #include "core/op_table.h"
-#include "core/strided_loop.h"
 #include "ops/sorting/ranked.h"
 
 namespace litevm {
 namespace {
 
 using namespace sorting;
-using ValuesAndIndices = std::tuple<Tensor, Tensor>;
-
-// Has `arrange` reorder each line along `axis`, and stores the first elements of each in `values`.
-ValuesAndIndices arrange_lines(Context& context, const Tensor& self, size_t axis,
-                               const Tensor& values, FunctionRef<void(std::span<Ranked>)> arrange) {
-  const Tensor keys = keys_of(context, self);
-  const Tensor indices = empty_like(context, values, DType::Int64);
-  if (values.numel() == 0) return {values, indices};
-  if (self.rank() == 0) {
-    copy_into(context, values, self);
-    fill(context, indices, 0);
-    return {values, indices};
-  }
-
-  Ref<Storage> scratch;
-  const std::span<Ranked> entries = make_entries(context, scratch, self.size(axis));
-  const size_t size = element_size(self.dtype());
-  StridedLoop lines(without(self.shape(), axis));
-  for (const Tensor* each : {&values, &indices, &self, &keys}) {
-    lines.add(each->raw_data(), element_size(each->dtype()), without(each->strides(), axis));
-  }
-  lines.run([&](const StridedLoop::Run& run) {
-    for (int64_t line = 0; line < run.count; ++line) {
-      context.check_deadline();
-      load_entries(entries, &run.at<int64_t>(3, line), keys.stride(axis));
-      arrange(entries);
-      for (int64_t i = 0; i < values.size(axis); ++i) {
-        const int64_t index = entries[i].index;
-        std::memcpy(&run.at<std::byte>(0, line) + i * values.stride(axis) * size,
-                    &run.at<std::byte>(2, line) + index * self.stride(axis) * size, size);
-        (&run.at<int64_t>(1, line))[i * indices.stride(axis)] = index;
-      }
-    }
-  });
-  return {values, indices};
-}
 
 auto by_key(bool descending) {
   return [descending](const Ranked& a, const Ranked& b) {
@@ -80,6 +42,10 @@ Tensor argsort(Context& context, const Tensor& self, int64_t dim, bool descendin
   return argsort_stable(context, self, false, dim, descending);
 }
 
+Tensor msort(Context& context, const Tensor& self) {
+  return std::get<0>(sort(context, self, 0, false));
+}
+
 // Which of several equal elements is chosen is not specified. Choosing between the standard
 // algorithms as PyTorch does gives its choice too, wherever the standard library is the same.
 void select_top(std::span<Ranked> entries, int64_t k, bool largest, bool sorted) {
@@ -105,53 +71,25 @@ ValuesAndIndices topk(Context& context, const Tensor& self, int64_t k, int64_t d
                        [&](std::span<Ranked> entries) { select_top(entries, k, largest, sorted); });
 }
 
-// The result is sorted whether or not it is asked to be, as on PyTorch's CPU.
-std::tuple<Tensor, Tensor, Tensor> unique(Context& context, const Tensor& self, bool,
-                                          bool return_inverse, bool return_counts) {
-  const Tensor source = contiguous(context, self);
-  Ref<Storage> scratch;
-  const std::span<Ranked> entries = make_entries(context, scratch, self.numel());
-  load_entries(entries, keys_of(context, source).data<int64_t>());
-  sort_entries(entries, false);
-  const auto is_new = [&, has_nans = is_floating(self.dtype())](size_t i) {
-    return i == 0 || entries[i].key != entries[i - 1].key ||
-           (has_nans && entries[i].key == kNanKey);
-  };
-  int64_t distinct = 0;
-  for (size_t i = 0; i < entries.size(); ++i) distinct += is_new(i) ? 1 : 0;
-
-  const Tensor values = context.empty({distinct}, self.dtype());
-  const Tensor inverse = context.empty(return_inverse ? Dims(self.shape()) : Dims{0}, DType::Int64);
-  const Tensor counts = context.empty({return_counts ? distinct : 0}, DType::Int64);
-  fill(context, counts, 0);
-  const size_t size = element_size(self.dtype());
-  int64_t place = -1;
-  for (size_t i = 0; i < entries.size(); ++i) {
-    if (is_new(i)) {
-      std::memcpy(static_cast<std::byte*>(values.raw_data()) + ++place * size,
-                  static_cast<std::byte*>(source.raw_data()) + entries[i].index * size, size);
-    }
-    if (return_inverse) inverse.data<int64_t>()[entries[i].index] = place;
-    if (return_counts) ++counts.data<int64_t>()[place];
-  }
-  return {values, inverse, counts};
-}
-
 constexpr std::array kRows{
     op<sort>("aten::sort(Tensor self, int dim=-1, bool descending=False) -> (Tensor values, Tensor "
              "indices)")
-        .out("values"),
+        .out("values")
+        .with(Trait::ExactOut),
     op<sort_stable>("aten::sort.stable(Tensor self, *, bool? stable, int dim=-1, bool "
                     "descending=False) -> (Tensor values, Tensor indices)")
-        .out("values_stable"),
+        .out("values_stable")
+        .with(Trait::ExactOut),
     op<argsort>("aten::argsort(Tensor self, int dim=-1, bool descending=False) -> Tensor"),
-    op<argsort_stable>("aten::argsort.stable(Tensor self, *, bool stable, int dim=-1, bool "
-                       "descending=False) -> Tensor"),
     op<topk>("aten::topk(Tensor self, SymInt k, int dim=-1, bool largest=True, bool sorted=True) "
              "-> (Tensor values, Tensor indices)")
-        .out("values"),
-    op<unique>("aten::_unique2(Tensor self, bool sorted=True, bool return_inverse=False, bool "
-               "return_counts=False) -> (Tensor, Tensor, Tensor)"),
+        .out("values")
+        .with(Trait::ExactOut),
+    op<argsort_stable>("aten::argsort.stable(Tensor self, *, bool stable, int dim=-1, bool "
+                       "descending=False) -> Tensor")
+        .out("stable_out")
+        .with(Trait::ExactOut),
+    op<msort>("aten::msort(Tensor self) -> Tensor").out("out").with(Trait::ExactOut),
 };
 
 }  // namespace

@@ -77,6 +77,28 @@ Tensor type_as(Context& context, Activation self, Activation other) {
   return to_prim_dtype(context, self, other->dtype(), false, false);
 }
 
+template <DType Target>
+Tensor cast_to(Context& context, Activation self, bool non_blocking) {
+  return to_prim_dtype(context, self, Target, non_blocking, false);
+}
+
+Tensor to_dense(Context& context, Activation self, std::optional<DType> dtype,
+                std::optional<bool> /*masked_grad*/) {
+  return to_prim_dtype(context, self, dtype, false, false);
+}
+
+Tensor to_reduced_precision(Context& context, Activation self, bool /*cuda_enabled*/,
+                            bool cpu_enabled, DType /*cuda_dtype*/, DType cpu_dtype) {
+  const bool applies = cpu_enabled && self->dtype() == DType::Float32;
+  return to_prim_dtype(context, self, applies ? cpu_dtype : self->dtype(), false, false);
+}
+
+Tensor to_full_precision(Context& context, Activation self, bool /*cuda_enabled*/,
+                         bool cpu_enabled) {
+  return to_prim_dtype(context, self, cpu_enabled ? arithmetic_dtype(self->dtype()) : self->dtype(),
+                       false, false);
+}
+
 Tensor cpu(Activation self) {
   return self.tensor;
 }
@@ -112,6 +134,31 @@ constexpr std::array kRows{
     op<type_as>("aten::type_as(Tensor self, Tensor other) -> Tensor").with(Trait::MayReturnInput),
     op<cpu>("aten::cpu(Tensor(a) self) -> Tensor(b|a)"),
     op<cuda>("aten::cuda(Tensor(a) self) -> Tensor(b|a)"),
+    op<cast_to<DType::UInt8>>("aten::_cast_Byte(Tensor self, bool non_blocking=False) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<cast_to<DType::Int8>>("aten::_cast_Char(Tensor self, bool non_blocking=False) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<cast_to<DType::Int16>>("aten::_cast_Short(Tensor self, bool non_blocking=False) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<cast_to<DType::Int32>>("aten::_cast_Int(Tensor self, bool non_blocking=False) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<cast_to<DType::Int64>>("aten::_cast_Long(Tensor self, bool non_blocking=False) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<cast_to<DType::Float16>>("aten::_cast_Half(Tensor self, bool non_blocking=False) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<cast_to<DType::Float32>>("aten::_cast_Float(Tensor self, bool non_blocking=False) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<cast_to<DType::Float64>>(
+        "aten::_cast_Double(Tensor self, bool non_blocking=False) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<to_dense>(
+        "aten::to_dense(Tensor self, ScalarType? dtype=None, *, bool? masked_grad=None) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<to_reduced_precision>(
+        "aten::_autocast_to_reduced_precision(Tensor(a) self, bool cuda_enabled, bool cpu_enabled, "
+        "ScalarType cuda_dtype, ScalarType cpu_dtype) -> Tensor(a)"),
+    op<to_full_precision>("aten::_autocast_to_full_precision(Tensor(a) self, bool cuda_enabled, "
+                          "bool cpu_enabled) -> Tensor(a)"),
 };
 
 }  // namespace

@@ -2,7 +2,9 @@
 
 #include "core/out.h"
 #include "ops/tensor/destination.h"
+#include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
+#include "ops/tensor/slices.h"
 #include "ops/tensor/views.h"
 
 namespace litevm {
@@ -69,12 +71,139 @@ Tensor stack_out(Context& context, const std::vector<Tensor>& tensors, int64_t d
   return store_out(context, out, contiguous(context, stack(context, tensors, dim)));
 }
 
+Tensor cat_views(Context& context, std::vector<Tensor> tensors, Tensor (*view)(const Tensor&),
+                 int64_t dim) {
+  LITEVM_CHECK(!tensors.empty(), "expects a non-empty TensorList");
+  for (Tensor& tensor : tensors) tensor = view(tensor);
+  return cat(context, {tensors.begin(), tensors.end()}, dim);
+}
+
+Tensor hstack(Context& context, const std::vector<Tensor>& tensors) {
+  return cat_views(context, tensors, at_least_1d,
+                   !tensors.empty() && tensors[0].rank() > 1 ? 1 : 0);
+}
+
+Tensor vstack(Context& context, const std::vector<Tensor>& tensors) {
+  return cat_views(context, tensors, at_least_2d, 0);
+}
+
+Tensor dstack(Context& context, const std::vector<Tensor>& tensors) {
+  return cat_views(context, tensors, at_least_3d, 2);
+}
+
+Tensor column_stack(Context& context, const std::vector<Tensor>& tensors) {
+  return cat_views(
+      context, tensors,
+      [](const Tensor& each) { return each.rank() > 1 ? each : unsqueeze(at_least_1d(each), 1); },
+      1);
+}
+
+Tensor block_diag(Context& context, std::vector<Tensor> blocks) {
+  if (blocks.empty()) return context.empty({1, 0}, DType::Float32);
+  Dims shape{0, 0};
+  DType dtype = blocks.front().dtype();
+  for (Tensor& block : blocks) {
+    LITEVM_CHECK(block.rank() <= 2, "Input tensors must have 2 or fewer dimensions, got shape {}",
+                 block.shape());
+    block = at_least_2d(block);
+    shape = {checked_add(shape[0], block.size(0)), checked_add(shape[1], block.size(1))};
+    dtype = promote_types(dtype, block.dtype());
+  }
+  Tensor result = context.empty(shape, dtype);
+  fill(context, result, 0);
+  int64_t row = 0;
+  int64_t column = 0;
+  for (const Tensor& block : blocks) {
+    copy_into(context, narrow(narrow(result, 0, row, block.size(0)), 1, column, block.size(1)),
+              block);
+    row += block.size(0);
+    column += block.size(1);
+  }
+  return result;
+}
+
+Tensor pad_sequence(Context& context, const std::vector<Tensor>& sequences, bool batch_first,
+                    double padding_value, const std::string& side) {
+  LITEVM_CHECK(!sequences.empty(), "received an empty list of sequences");
+  LITEVM_CHECK(side == "left" || side == "right",
+               "Expected padding_side to be one of left or right, but got {}", Value(side));
+  int64_t longest = 0;
+  for (const Tensor& each : sequences) {
+    LITEVM_CHECK_AS(Index, each.rank() > 0, "a sequence must have at least one dimension");
+    longest = std::max(longest, each.size(0));
+  }
+  Dims shape(sequences.front().shape());
+  shape[0] = longest;
+  const int64_t batch_dim = batch_first ? 0 : 1;
+  shape.insert_at(batch_dim, std::ssize(sequences));
+  Tensor result = context.empty(shape, sequences.front().dtype());
+  check_fits(padding_value, result.dtype());
+  fill(context, result, padding_value);
+  for (int64_t i = 0; i < std::ssize(sequences); ++i) {
+    const int64_t length = sequences[i].size(0);
+    copy_into(
+        context,
+        narrow(select(result, batch_dim, i), 0, side == "left" ? longest - length : 0, length),
+        sequences[i]);
+  }
+  return result;
+}
+
+std::vector<Tensor> indexed_meshgrid(std::vector<Tensor> vectors, const std::string& indexing) {
+  LITEVM_CHECK(!vectors.empty(), "meshgrid expects a non-empty TensorList");
+  LITEVM_CHECK(indexing == "ij" || indexing == "xy",
+               "indexing must be one of 'xy' or 'ij', but received: {}", Value(indexing));
+  const bool swaps = indexing == "xy" && vectors.size() > 1;
+  if (swaps) std::swap(vectors[0], vectors[1]);
+  Dims shape;
+  for (const Tensor& each : vectors) {
+    LITEVM_CHECK(each.rank() <= 1, "Expected 0D or 1D tensor in the tensor list but got shape {}",
+                 each.shape());
+    LITEVM_CHECK(each.dtype() == vectors[0].dtype(),
+                 "meshgrid expects all tensors to have the same dtype");
+    shape.push_back(each.numel());
+  }
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    Dims strides(shape.size());
+    strides[axis] = at_least_1d(vectors[axis]).stride(0);
+    vectors[axis] = make_view(vectors[axis], shape, strides, vectors[axis].offset());
+  }
+  if (swaps) std::swap(vectors[0], vectors[1]);
+  return vectors;
+}
+
+std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors) {
+  return indexed_meshgrid(vectors, "ij");
+}
+
+Tensor cartesian_prod(Context& context, const std::vector<Tensor>& vectors) {
+  for (const Tensor& each : vectors)
+    LITEVM_CHECK(each.rank() == 1, "Expect a 1D vector, but got shape {}", each.shape());
+  if (vectors.size() == 1) return vectors.front();
+  std::vector<Tensor> grids = meshgrid(vectors);
+  for (Tensor& grid : grids) grid = reshape(context, grid, {grid.numel()});
+  return stack(context, grids, 1);
+}
+
 constexpr std::array kRows{
     op<cat>("aten::cat(Tensor[] tensors, int dim=0) -> Tensor").out("out"),
     op<cat>("aten::concat(Tensor[] tensors, int dim=0) -> Tensor").out("out"),
     op<cat>("aten::concatenate(Tensor[] tensors, int dim=0) -> Tensor").out("out"),
     op<stack>("aten::stack(Tensor[] tensors, int dim=0) -> Tensor"),
     op<stack_out>("aten::stack.out(Tensor[] tensors, int dim=0, *, Tensor(a!) out) -> Tensor(a!)"),
+    op<hstack>("aten::hstack(Tensor[] tensors) -> Tensor").out("out"),
+    op<vstack>("aten::vstack(Tensor[] tensors) -> Tensor").out("out"),
+    op<vstack>("aten::row_stack(Tensor[] tensors) -> Tensor").out("out"),
+    op<dstack>("aten::dstack(Tensor[] tensors) -> Tensor").out("out"),
+    op<column_stack>("aten::column_stack(Tensor[] tensors) -> Tensor").out("out"),
+    op<block_diag>("aten::block_diag(Tensor[] tensors) -> Tensor").out("out"),
+    op<pad_sequence>("aten::pad_sequence(Tensor[] sequences, bool batch_first=False, float "
+                     "padding_value=0., str padding_side=\"right\") -> Tensor"),
+    op<meshgrid>("aten::meshgrid(Tensor[] tensors) -> Tensor[]").with(Trait::MayReturnInput),
+    op<indexed_meshgrid>("aten::meshgrid.indexing(Tensor[] tensors, *, str indexing) -> Tensor[]")
+        .with(Trait::MayReturnInput),
+    op<cartesian_prod>("aten::cartesian_prod(Tensor[] tensors) -> Tensor")
+        .with(Trait::MayReturnInput),
 };
 
 }  // namespace

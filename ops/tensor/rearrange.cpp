@@ -1,39 +1,19 @@
 // Copies in which the elements are reversed, rotated, repeated or partly zeroed.
 
+#include "ops/tensor/rearrange.h"
+
 #include <cstring>
 
 #include "core/strided_loop.h"
+#include "ops/indexing/gather.h"
 #include "ops/tensor/destination.h"
 #include "ops/tensor/join.h"
+#include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/views.h"
 
 namespace litevm {
 namespace {
-
-Tensor flip(Context& context, const Tensor& self, const Dims& dims) {
-  const auto flipped = axis_set(dims, self.rank());
-  check_no_channel_scales(self);
-  Tensor result = empty_like(context, self, self.dtype());
-  if (self.numel() == 0) return result;
-
-  Dims strides(self.strides());
-  int64_t last = 0;
-  for (size_t axis = 0; axis < self.rank(); ++axis) {
-    if (!flipped[axis]) continue;
-    last += (self.size(axis) - 1) * strides[axis];
-    strides[axis] = -strides[axis];
-  }
-  const size_t size = element_size(self.dtype());
-  const ConvertRun move = converter(self.dtype(), self.dtype());
-  StridedLoop loop(self.shape());
-  loop.add(result);
-  loop.add(static_cast<std::byte*>(self.raw_data()) + last * size, size, strides);
-  loop.run_parallel(context, [&](const StridedLoop::Run& run) {
-    move(run.data[0], run.step[0], run.data[1], run.step[1], run.count);
-  });
-  return result;
-}
 
 Tensor roll_along(Context& context, const Tensor& self, int64_t shift, int64_t dim) {
   if (self.numel() == 0) return clone(context, self);
@@ -45,18 +25,6 @@ Tensor roll_along(Context& context, const Tensor& self, int64_t shift, int64_t d
   const Tensor tail = narrow(self, dim, start, size - start);
   const Tensor head = narrow(self, dim, 0, start);
   return cat(context, {tail, head}, dim);
-}
-
-Tensor roll(Context& context, const Tensor& self, const Dims& shifts, const Dims& dims) {
-  if (dims.empty() && shifts.size() == 1) {
-    const Tensor flat = reshape(context, self, {self.numel()});
-    return reshape(context, roll_along(context, flat, shifts[0], 0), self.shape());
-  }
-  LITEVM_CHECK(!shifts.empty() && shifts.size() == dims.size(),
-               "shifts and dimensions must align. shifts: {}, dims: {}", shifts, dims);
-  Tensor result = self;
-  for (size_t i = 0; i < dims.size(); ++i) result = roll_along(context, result, shifts[i], dims[i]);
-  return result;
 }
 
 Tensor repeat(Context& context, const Tensor& self, const Dims& repeats) {
@@ -84,6 +52,80 @@ Tensor repeat(Context& context, const Tensor& self, const Dims& repeats) {
   copy_into(context, reshape(context, result, tiled_shape),
             self.view_with(tiled_shape, tiled_strides, self.offset()));
   return result;
+}
+
+template <size_t Axis>
+Tensor flip_axis(Context& context, const Tensor& self) {
+  LITEVM_CHECK(self.rank() > Axis, "Input must be >= {}-d.", Axis + 1);
+  return flip(context, self, {Axis});
+}
+
+Tensor rot90(Context& context, const Tensor& self, int64_t k, const Dims& dims) {
+  LITEVM_CHECK(dims.size() == 2 && self.rank() >= 2,
+               "expected two of at least two dimensions, got dims {} of shape {}", dims,
+               self.shape());
+  const auto rank = static_cast<int64_t>(self.rank());
+  for (const int64_t dim : dims)
+    LITEVM_CHECK(-rank <= dim && dim < rank, "Rotation dim {} out of range", dim);
+  axis_set(dims, self.rank());
+  const int64_t turns = k & 3;
+  if (turns == 0) return clone(context, self, MemoryFormat::Contiguous);
+  if (turns == 2) return flip(context, self, dims);
+  return transpose(flip(context, self, {dims[turns == 1 ? 1 : 0]}), dims[0], dims[1]);
+}
+
+Tensor tile(Context& context, const Tensor& self, Dims repeats) {
+  while (repeats.size() < self.rank()) repeats.insert_at(0, 1);
+  return repeat(context, self, repeats);
+}
+
+// Each position of `repeats`, as many times as it says.
+Tensor repeated_positions(Context& context, const Tensor& repeats,
+                          std::optional<int64_t> output_size) {
+  LITEVM_CHECK(repeats.rank() == 1 && indexing::is_index_dtype(repeats.dtype()),
+               "repeats must be an int32 or int64 vector, got {}", Value(repeats));
+  // A copy, so that the counts cannot change once they are checked.
+  const Tensor copy = context.empty(repeats.shape(), DType::Int64);
+  copy_into(context, copy, repeats);
+  const std::span counts(copy.data<int64_t>(), copy.numel());
+  int64_t total = 0;
+  for (const int64_t count : counts) {
+    LITEVM_CHECK(count >= 0, "repeats can not be negative, got {}", count);
+    total = checked_add(total, count);
+  }
+  LITEVM_CHECK(counts.empty() || output_size.value_or(total) == total,
+               "Invalid output_size, expected {} but got {}", total, *output_size);
+  const Tensor result = context.empty({total}, DType::Int64);
+  auto* next = result.data<int64_t>();
+  for (int64_t i = 0; i < std::ssize(counts); ++i) next = std::fill_n(next, counts[i], i);
+  return cast(context, result, repeats.dtype());
+}
+
+Tensor repeat_each_by(Context& context, const Tensor& self, const Tensor& repeats,
+                      std::optional<int64_t> dim, std::optional<int64_t> output_size) {
+  const Tensor source = dim ? self : reshape(context, self, {self.numel()});
+  LITEVM_CHECK_AS(Index, source.rank() > 0,
+                  "Dimension specified as {} but tensor has no dimensions", *dim);
+  const int64_t size = source.size(wrap_dim(dim.value_or(0), source.rank()));
+  return indexing::index_select(context, source, dim.value_or(0),
+                                repeated_positions(context, expand(repeats, {size}), output_size));
+}
+
+Tensor repeat_each(Context& context, const Tensor& self, int64_t repeats,
+                   std::optional<int64_t> dim, std::optional<int64_t> output_size) {
+  LITEVM_CHECK(repeats >= 0, "Repeats must be non-negative, got {}", repeats);
+  const Tensor source = dim ? self : reshape(context, self, {self.numel()});
+  LITEVM_CHECK_AS(Index, source.rank() > 0,
+                  "Dimension specified as {} but tensor has no dimensions", *dim);
+  const size_t axis = wrap_dim(dim.value_or(0), source.rank());
+  Dims shape(source.shape());
+  shape[axis] = checked_mul(shape[axis], repeats);
+  LITEVM_CHECK(output_size.value_or(shape[axis]) == shape[axis],
+               "Invalid output_size, expected {} but got {}", shape[axis], *output_size);
+  Dims spread(source.rank(), -1);
+  spread.insert_at(axis + 1, repeats);
+  const Tensor copies = expand(unsqueeze(source, static_cast<int64_t>(axis) + 1), spread);
+  return reshape(context, clone(context, copies, MemoryFormat::Contiguous), shape);
 }
 
 enum class Triangle : uint8_t { Lower, Upper };
@@ -120,13 +162,62 @@ constexpr std::array kRows{
     op<repeat>("aten::repeat(Tensor self, SymInt[] repeats) -> Tensor").out("out"),
     op<triangle<Triangle::Lower>>("aten::tril(Tensor self, SymInt diagonal=0) -> Tensor")
         .in_place()
-        .out("out"),
+        .out("out")
+        .with(Trait::ExactOut),
     op<triangle<Triangle::Upper>>("aten::triu(Tensor self, SymInt diagonal=0) -> Tensor")
         .in_place()
-        .out("out"),
+        .out("out")
+        .with(Trait::ExactOut),
+    op<flip_axis<0>>("aten::flipud(Tensor self) -> Tensor"),
+    op<flip_axis<1>>("aten::fliplr(Tensor self) -> Tensor"),
+    op<rot90>("aten::rot90(Tensor self, int k=1, int[] dims=[0, 1]) -> Tensor").out("out"),
+    op<tile>("aten::tile(Tensor self, SymInt[] dims) -> Tensor"),
+    op<repeated_positions>(
+        "aten::repeat_interleave.Tensor(Tensor repeats, *, SymInt? output_size=None) -> Tensor")
+        .out("Tensor_out"),
+    op<repeat_each_by>("aten::repeat_interleave.self_Tensor(Tensor self, Tensor repeats, int? "
+                       "dim=None, *, SymInt? output_size=None) -> Tensor"),
+    op<repeat_each>("aten::repeat_interleave.self_int(Tensor self, SymInt repeats, int? dim=None, "
+                    "*, SymInt? output_size=None) -> Tensor"),
 };
 
 }  // namespace
+
+Tensor flip(Context& context, const Tensor& self, const Dims& dims) {
+  const auto flipped = axis_set(dims, self.rank());
+  check_no_channel_scales(self);
+  Tensor result = empty_like(context, self, self.dtype());
+  if (self.numel() == 0) return result;
+
+  Dims strides(self.strides());
+  int64_t last = 0;
+  for (size_t axis = 0; axis < self.rank(); ++axis) {
+    if (!flipped[axis]) continue;
+    last += (self.size(axis) - 1) * strides[axis];
+    strides[axis] = -strides[axis];
+  }
+  const size_t size = element_size(self.dtype());
+  const ConvertRun move = converter(self.dtype(), self.dtype());
+  StridedLoop loop(self.shape());
+  loop.add(result);
+  loop.add(static_cast<std::byte*>(self.raw_data()) + last * size, size, strides);
+  loop.run_parallel(context, [&](const StridedLoop::Run& run) {
+    move(run.data[0], run.step[0], run.data[1], run.step[1], run.count);
+  });
+  return result;
+}
+
+Tensor roll(Context& context, const Tensor& self, const Dims& shifts, const Dims& dims) {
+  if (dims.empty() && shifts.size() == 1) {
+    const Tensor flat = reshape(context, self, {self.numel()});
+    return reshape(context, roll_along(context, flat, shifts[0], 0), self.shape());
+  }
+  LITEVM_CHECK(!shifts.empty() && shifts.size() == dims.size(),
+               "shifts and dimensions must align. shifts: {}, dims: {}", shifts, dims);
+  Tensor result = self;
+  for (size_t i = 0; i < dims.size(); ++i) result = roll_along(context, result, shifts[i], dims[i]);
+  return result;
+}
 
 extern constinit const OpTable rearranging_operators{kRows};
 

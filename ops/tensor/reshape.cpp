@@ -115,6 +115,47 @@ Tensor resize_as(Context& context, Activation self, Activation other,
   return resize_to(context, self, other->shape(), format);
 }
 
+Tensor ravel(Context& context, const Tensor& self) {
+  return view(contiguous(context, self), {self.numel()});
+}
+
+Tensor reshape_from_tensor(Context& context, const Tensor& self, const Tensor& shape) {
+  LITEVM_CHECK(shape.rank() == 1 && static_cast<size_t>(shape.numel()) <= kMaxRank,
+               "expected a vector of at most {} sizes, got shape {}", kMaxRank, shape.shape());
+  const Tensor sizes = contiguous(context, shape);
+  return reshape(context, self, {sizes.data<int64_t>(), sizes.data<int64_t>() + sizes.numel()});
+}
+
+Tensor set_to_part(Context& context, const Tensor& self, const Tensor& source, int64_t offset,
+                   const Dims& size, const Dims& stride) {
+  check_not_quantized(self);
+  LITEVM_CHECK(self.dtype() == source.dtype(),
+               "Could not set tensor of type {} to a tensor of type {}", source.dtype(),
+               self.dtype());
+  LITEVM_CHECK(offset >= 0, "invalid storage offset {}", offset);
+  count_elements(size);
+  // The storage grows through another view, so that a failure leaves `self` as it was.
+  const Tensor part = source.view_with({0}, {1}, checked_add(source.offset(), offset));
+  resize(context, part, size, stride.empty() ? strides_for(size) : stride);
+  Value result = part;
+  detail::rebind_to_view(context, self, result);
+  return self;
+}
+
+Tensor set_within(Context& context, const Tensor& self, const Tensor& source, int64_t offset,
+                  const Dims& size, const Dims& stride) {
+  LITEVM_CHECK(source.is_contiguous(), "passed in tensor to be used as storage must be contiguous");
+  return set_to_part(context, self, source, offset, size, stride);
+}
+
+Tensor set_to(Context& context, const Tensor& self, const Tensor& source) {
+  return set_to_part(context, self, source, 0, source.shape(), source.strides());
+}
+
+Tensor set_to_nothing(Context& context, const Tensor& self) {
+  return set_to(context, self, context.empty({0}, self.dtype()));
+}
+
 constexpr std::array kRows{
     op<view>("aten::view(Tensor(a) self, SymInt[] size) -> Tensor(a)"),
     op<reshape>("aten::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)"),
@@ -131,6 +172,21 @@ constexpr std::array kRows{
                   "memory_format=None) -> Tensor")
         .in_place()
         .out("out"),
+    op<view>("aten::_unsafe_view(Tensor self, SymInt[] size) -> Tensor")
+        .with(Trait::MayReturnInput),
+    op<ravel>("aten::ravel(Tensor(a) self) -> Tensor(a)"),
+    op<reshape_from_tensor>("aten::_reshape_from_tensor(Tensor self, Tensor shape) -> Tensor")
+        .with(Trait::MayReturnInput),
+    copying<reshape>("aten::view_copy(Tensor self, SymInt[] size) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    copying<reshape>("aten::_reshape_copy(Tensor self, SymInt[] size) -> Tensor"),
+    op<set_to_nothing>("aten::set_(Tensor(a!) self) -> Tensor(a!)"),
+    op<set_to>("aten::set_.source_Tensor(Tensor(a!) self, Tensor source) -> Tensor(a!)")
+        .with(Trait::MayReturnInput),
+    op<set_within>("aten::set_.source_Tensor_storage_offset(Tensor(a!) self, Tensor source, SymInt "
+                   "storage_offset, SymInt[] size, SymInt[] stride=[]) -> Tensor(a!)")
+        .with(Trait::MayReturnInput),
 };
 
 }  // namespace

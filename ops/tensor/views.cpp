@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "core/copy.h"
+#include "ops/tensor/reinterpret.h"
+#include "ops/tensor/reorder.h"
 
 namespace litevm {
 namespace {
@@ -32,15 +34,6 @@ Dims wrap_dims(IntSpan dims, size_t rank) {
   return axes;
 }
 
-Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
-  const size_t a = wrap_dim(dim0, self.rank());
-  const size_t b = wrap_dim(dim1, self.rank());
-  if (a == b) return alias(self);
-  Dims axes = all_axes(self);
-  std::swap(axes[a], axes[b]);
-  return with_axes(self, axes);
-}
-
 Tensor transpose_matrix(const Tensor& self) {
   LITEVM_CHECK(self.rank() <= 2, "t() expects a tensor with <= 2 dimensions, but self is {}D",
                self.rank());
@@ -53,17 +46,21 @@ Tensor transpose_matrices(const Tensor& self) {
   return self.rank() == 0 ? self : transpose(self, -2, -1);
 }
 
+Tensor adjoint(Context& context, const Tensor& self) {
+  return conjugate(context, transpose_matrices(self));
+}
+
+Tensor adjoint_of_matrix(Context& context, const Tensor& self) {
+  LITEVM_CHECK(self.rank() == 2 || self.rank() == 0,
+               "tensor.H is only supported on matrices (2-D tensors). Got {}-D tensor.",
+               self.rank());
+  return adjoint(context, self);
+}
+
 Tensor reverse_axes(const Tensor& self) {
   Dims axes = all_axes(self);
   std::reverse(axes.begin(), axes.end());
   return with_axes(self, axes);
-}
-
-Tensor permute(const Tensor& self, const Dims& dims) {
-  LITEVM_CHECK(dims.size() == self.rank(), "expected an order of {} dimensions, got {}",
-               self.rank(), dims);
-  axis_set(dims, self.rank());
-  return with_axes(self, wrap_dims(dims, self.rank()));
 }
 
 Tensor move_dims(const Tensor& self, const Dims& source, const Dims& destination) {
@@ -86,10 +83,6 @@ Tensor move_dims(const Tensor& self, const Dims& source, const Dims& destination
   return permute(self, order);
 }
 
-Tensor move_dim(const Tensor& self, int64_t source, int64_t destination) {
-  return move_dims(self, {source}, {destination});
-}
-
 Tensor squeeze_dims(const Tensor& self, const Dims& dims) {
   const auto named = axis_set(dims, self.rank());
   Dims kept;
@@ -97,10 +90,6 @@ Tensor squeeze_dims(const Tensor& self, const Dims& dims) {
     if (!named[axis] || self.size(axis) != 1) kept.push_back(axis);
   }
   return with_axes(self, kept);
-}
-
-Tensor squeeze_dim(const Tensor& self, int64_t dim) {
-  return squeeze_dims(self, {dim});
 }
 
 Tensor squeeze(const Tensor& self) {
@@ -120,8 +109,33 @@ Tensor as_strided(const Tensor& self, const Dims& size, const Dims& stride,
   return make_view(self, size, stride, storage_offset.value_or(self.offset()));
 }
 
-// There are no gradients to detach from.
+template <Tensor (*View)(const Tensor&)>
+std::vector<Tensor> of_each(std::vector<Tensor> tensors) {
+  for (Tensor& tensor : tensors) tensor = View(tensor);
+  return tensors;
+}
+
+std::vector<Tensor> broadcast_tensors(std::vector<Tensor> tensors) {
+  Dims shape;
+  for (const Tensor& tensor : tensors) shape = broadcast_shapes(shape, tensor.shape());
+  for (Tensor& tensor : tensors) {
+    if (tensor.shape() != IntSpan(shape)) tensor = expand(tensor, shape);
+  }
+  return tensors;
+}
+
+Tensor reshape_alias(const Tensor& self, const Dims& size, const Dims& stride) {
+  return as_strided(self, size, stride, std::nullopt);
+}
+
+// There are no gradients to detach from, and no conjugation or negation is ever pending.
 Tensor same_tensor(Activation self) {
+  return self.tensor;
+}
+
+Tensor set_requires_grad(Activation self, bool requires_grad) {
+  LITEVM_CHECK(!requires_grad || is_floating(self->dtype()) || is_complex(self->dtype()),
+               "Only Tensors of floating point and complex dtype can require gradients");
   return self.tensor;
 }
 
@@ -131,6 +145,12 @@ constexpr std::array kRows{
     op<alias>("aten::data(Tensor self) -> Tensor").with(Trait::MayReturnInput),
     op<alias>("prim::data(Tensor(a) a) -> Tensor(a)"),
     op<same_tensor>("aten::detach_(Tensor(a!) self) -> Tensor(a!)"),
+    op<same_tensor>("aten::resolve_conj(Tensor(a) self) -> Tensor(a)"),
+    op<same_tensor>("aten::resolve_neg(Tensor(a) self) -> Tensor(a)"),
+    op<same_tensor>("aten::lift_fresh(Tensor(a) self) -> Tensor(a)"),
+    op<same_tensor>("aten::lift(Tensor self) -> Tensor").with(Trait::MayReturnInput),
+    op<set_requires_grad>(
+        "aten::requires_grad_(Tensor(a!) self, bool requires_grad=True) -> Tensor(a!)"),
 
     op<transpose>("aten::transpose.int(Tensor(a) self, int dim0, int dim1) -> Tensor(a)"),
     op<transpose>("aten::swapdims(Tensor(a) self, int dim0, int dim1) -> Tensor(a)"),
@@ -157,6 +177,24 @@ constexpr std::array kRows{
     op<expand>("aten::broadcast_to(Tensor(a) self, SymInt[] size) -> Tensor(a)"),
     op<as_strided>("aten::as_strided(Tensor(a) self, SymInt[] size, SymInt[] stride, SymInt? "
                    "storage_offset=None) -> Tensor(a)"),
+    op<reshape_alias>(
+        "aten::_reshape_alias(Tensor(a) self, SymInt[] size, SymInt[] stride) -> Tensor(a)"),
+    op<adjoint>("aten::adjoint(Tensor(a) self) -> Tensor(a)"),
+    op<adjoint>("aten::mH(Tensor(a) self) -> Tensor(a)"),
+    op<adjoint>("aten::mH.a(Tensor(a) self) -> Tensor(a)"),
+    op<adjoint_of_matrix>("aten::matrix_H(Tensor(a) self) -> Tensor(a)"),
+    op<adjoint_of_matrix>("aten::matrix_H.a(Tensor(a) self) -> Tensor(a)"),
+    op<at_least_1d>("aten::atleast_1d(Tensor self) -> Tensor").with(Trait::MayReturnInput),
+    op<of_each<at_least_1d>>("aten::atleast_1d.Sequence(Tensor[] tensors) -> Tensor[]")
+        .with(Trait::MayReturnInput),
+    op<at_least_2d>("aten::atleast_2d(Tensor self) -> Tensor").with(Trait::MayReturnInput),
+    op<of_each<at_least_2d>>("aten::atleast_2d.Sequence(Tensor[] tensors) -> Tensor[]")
+        .with(Trait::MayReturnInput),
+    op<at_least_3d>("aten::atleast_3d(Tensor self) -> Tensor").with(Trait::MayReturnInput),
+    op<of_each<at_least_3d>>("aten::atleast_3d.Sequence(Tensor[] tensors) -> Tensor[]")
+        .with(Trait::MayReturnInput),
+    op<broadcast_tensors>("aten::broadcast_tensors(Tensor[] tensors) -> Tensor[]")
+        .with(Trait::MayReturnInput),
 
     rebinding<transpose>("aten::transpose_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)"),
     rebinding<transpose>("aten::swapdims_(Tensor(a!) self, int dim0, int dim1) -> Tensor(a!)"),
@@ -169,10 +207,75 @@ constexpr std::array kRows{
     rebinding<as_strided>("aten::as_strided_(Tensor(a!) self, SymInt[] size, SymInt[] stride, "
                           "SymInt? storage_offset=None) -> Tensor(a!)"),
 
-    copying<permute>("aten::permute_copy(Tensor self, int[] dims) -> Tensor").out("out"),
+    copying<permute>("aten::permute_copy(Tensor self, int[] dims) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    copying<alias>("aten::alias_copy(Tensor self) -> Tensor").out("out").with(Trait::ExactOut),
+    copying<alias>("aten::detach_copy(Tensor self) -> Tensor").out("out").with(Trait::ExactOut),
+    copying<alias>("aten::lift_fresh_copy(Tensor self) -> Tensor").out("out").with(Trait::ExactOut),
+    copying<transpose>("aten::transpose_copy.int(Tensor self, int dim0, int dim1) -> Tensor")
+        .out("int_out")
+        .with(Trait::ExactOut),
+    copying<transpose_matrix>("aten::t_copy(Tensor self) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    copying<squeeze>("aten::squeeze_copy(Tensor self) -> Tensor").out("out").with(Trait::ExactOut),
+    copying<squeeze_dim>("aten::squeeze_copy.dim(Tensor self, int dim) -> Tensor")
+        .out("dim_out")
+        .with(Trait::ExactOut),
+    copying<squeeze_dims>("aten::squeeze_copy.dims(Tensor self, int[] dim) -> Tensor")
+        .out("dims_out")
+        .with(Trait::ExactOut),
+    copying<unsqueeze>("aten::unsqueeze_copy(Tensor self, int dim) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    copying<expand_to>(
+        "aten::expand_copy(Tensor self, SymInt[] size, *, bool implicit=False) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    copying<as_strided>("aten::as_strided_copy(Tensor self, SymInt[] size, SymInt[] stride, "
+                        "SymInt? storage_offset=None) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
 };
 
 }  // namespace
+
+Tensor transpose(const Tensor& self, int64_t dim0, int64_t dim1) {
+  const size_t a = wrap_dim(dim0, self.rank());
+  const size_t b = wrap_dim(dim1, self.rank());
+  if (a == b) return alias(self);
+  Dims axes = all_axes(self);
+  std::swap(axes[a], axes[b]);
+  return with_axes(self, axes);
+}
+
+Tensor permute(const Tensor& self, const Dims& dims) {
+  LITEVM_CHECK(dims.size() == self.rank(), "expected an order of {} dimensions, got {}",
+               self.rank(), dims);
+  axis_set(dims, self.rank());
+  return with_axes(self, wrap_dims(dims, self.rank()));
+}
+
+Tensor move_dim(const Tensor& self, int64_t source, int64_t destination) {
+  return move_dims(self, {source}, {destination});
+}
+
+Tensor squeeze_dim(const Tensor& self, int64_t dim) {
+  return squeeze_dims(self, {dim});
+}
+
+Tensor at_least_1d(const Tensor& self) {
+  return self.rank() == 0 ? unsqueeze(self, 0) : self;
+}
+
+Tensor at_least_2d(const Tensor& self) {
+  return self.rank() < 2 ? unsqueeze(at_least_1d(self), 0) : self;
+}
+
+Tensor at_least_3d(const Tensor& self) {
+  return self.rank() < 3 ? unsqueeze(at_least_2d(self), -1) : self;
+}
 
 void check_no_channel_scales(const Tensor& self) {
   const auto& quantization = TensorImpl::of(self).quantization;

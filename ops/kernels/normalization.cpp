@@ -67,7 +67,7 @@ void normalize(const LayerNorm<T>& layer, Range rows) {
   for (int64_t row = rows.begin; row < rows.end; ++row) {
     const T* from = layer.input + row * length;
     T* HWY_RESTRICT to = layer.output + row * length;
-    const double mean = row_moment<1>(from, length, 0);
+    const double mean = layer.centres ? row_moment<1>(from, length, 0) : 0;
     const auto scale = static_cast<T>(1 / std::sqrt(row_moment<2>(from, length, mean) + layer.eps));
     const auto centre = static_cast<T>(mean);
     for (int64_t i = 0; i < length; ++i)

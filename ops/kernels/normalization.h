@@ -21,6 +21,7 @@ struct LayerNorm {
   const T* bias;
   double eps;
   T* output;
+  bool centres = true;  // If not, rows are divided by their root mean square.
 };
 
 template <class T>

@@ -6,6 +6,7 @@
 #include "ops/kernels/channel_affine.h"
 #include "ops/nn/images.h"
 #include "ops/nn/known.h"
+#include "ops/nn/normalization.h"
 
 namespace litevm::nn {
 namespace {
@@ -18,6 +19,10 @@ struct Parameters {
   Parameter bias;
   Parameter running_mean;
   Parameter running_var;
+
+  Parameter any() const {
+    return weight ? weight : bias ? bias : running_mean ? running_mean : running_var;
+  }
 
   void check(int64_t channels, DType input_dtype, bool training) const {
     LITEVM_CHECK(training || (running_mean && running_var),
@@ -127,15 +132,14 @@ Tensor affine_map(const Context& context, const Parameters& parameters,
   return map;
 }
 
-Tensor batch_norm(Context& context, Activation input, const Parameter& weight,
-                  const Parameter& bias, const Parameter& running_mean,
-                  const Parameter& running_var, bool training, double momentum, double eps, bool) {
+// Leaves the statistics that it used in `statistics`, unless the input is empty.
+Tensor normalize(Context& context, Activation input, const Parameters& parameters, bool training,
+                 double momentum, double eps, Statistics& statistics) {
   LITEVM_CHECK(input->rank() >= 2, "expected an input of at least 2 dimensions, got {}",
                input->shape());
   if (input->numel() == 0) return clone(context, input.tensor);
   LITEVM_CHECK(is_floating(input->dtype()), "not implemented for {} tensors", input->dtype());
   const int64_t channels = input->size(1);
-  const Parameters parameters{weight, bias, running_mean, running_var};
   parameters.check(channels, input->dtype(), training);
 
   const MemoryFormat apparent = result_format(input.tensor, parameters);
@@ -150,17 +154,81 @@ Tensor batch_norm(Context& context, Activation input, const Parameter& weight,
   const ChannelLayout layout{outer, channels, count / outer};
 
   dispatch(FloatElements(), dtype, [&]<class T>() {
-    const Statistics statistics = training ? measure(context, dense.data<T>(), layout)
-                                           : running_statistics(context, parameters, channels);
+    statistics = training ? measure(context, dense.data<T>(), layout)
+                          : running_statistics(context, parameters, channels);
     const Tensor map = cast(context, affine_map(context, parameters, statistics, eps), dtype);
     kernels::channel_affine(context, dense.data<T>(), layout, map.data<T>(),
                             map.data<T>() + channels, result.data<T>());
     if (!training) return;
-    update(context, running_mean, statistics.mean, momentum, 1);
-    update(context, running_var, statistics.variance, momentum,
+    update(context, parameters.running_mean, statistics.mean, momentum, 1);
+    update(context, parameters.running_var, statistics.variance, momentum,
            static_cast<double>(count) / static_cast<double>(count - 1));
   });
   return deliver(context, result, input->dtype(), apparent, Layout::Free);
+}
+
+Tensor batch_norm(Context& context, Activation input, const Parameter& weight,
+                  const Parameter& bias, const Parameter& running_mean,
+                  const Parameter& running_var, bool training, double momentum, double eps, bool) {
+  Statistics unused;
+  return normalize(context, input, {weight, bias, running_mean, running_var}, training, momentum,
+                   eps, unused);
+}
+
+using WithStatistics = std::tuple<Tensor, Tensor, Tensor>;
+
+// The statistics are empty unless they were measured.
+WithStatistics native(Context& context, Activation input, const Parameter& weight,
+                      const Parameter& bias, const Parameter& running_mean,
+                      const Parameter& running_var, bool training, double momentum, double eps) {
+  LITEVM_CHECK(!training || input->numel() > 0, "cannot measure an empty input of shape {}",
+               input->shape());
+  LITEVM_CHECK_AS(Value, running_mean.has_value() == running_var.has_value(),
+                  "running_mean and running_var must either both be None or neither be None");
+  const Parameters parameters{weight, bias, running_mean, running_var};
+  Statistics statistics;
+  const Tensor result = normalize(context, input, parameters, training, momentum, eps, statistics);
+  if (!training) statistics = running_statistics(context, {}, 0);
+  const SavedStatistics saved = save_statistics(context, statistics.mean, statistics.variance, eps,
+                                                input.tensor, parameters.any());
+  return {result, saved.mean, saved.inverse_deviation};
+}
+
+WithStatistics with_running(Context& context, Activation input, const Parameter& weight,
+                            const Parameter& bias, const Tensor& running_mean,
+                            const Tensor& running_var, bool training, double momentum, double eps) {
+  return native(context, input, weight, bias, running_mean, running_var, training, momentum, eps);
+}
+
+WithStatistics without_running(Context& context, Activation input, const Parameter& weight,
+                               const Parameter& bias, bool training, double momentum, double eps) {
+  return native(context, input, weight, bias, {}, {}, training, momentum, eps);
+}
+
+WithStatistics without_training(Context& context, Activation input, const Parameter& weight,
+                                const Parameter& bias, const Tensor& running_mean,
+                                const Tensor& running_var, double momentum, double eps) {
+  return native(context, input, weight, bias, running_mean, running_var, false, momentum, eps);
+}
+
+// The fourth result is cuDNN's workspace.
+template <class Running, bool Training>
+std::tuple<Tensor, Tensor, Tensor, Tensor> with_workspace(
+    Context& context, Activation input, const Parameter& weight, const Parameter& bias,
+    const Running& running_mean, const Running& running_var, double momentum, double eps) {
+  return std::tuple_cat(
+      native(context, input, weight, bias, running_mean, running_var, Training, momentum, eps),
+      std::tuple(context.empty({0}, DType::UInt8)));
+}
+
+// The fifth says that PyTorch's own kernel ran.
+std::tuple<Tensor, Tensor, Tensor, Tensor, int64_t> with_kernel_index(
+    Context& context, Activation input, const Parameter& weight, const Parameter& bias,
+    const Parameter& running_mean, const Parameter& running_var, bool training, double momentum,
+    double eps, bool) {
+  return std::tuple_cat(native(context, input, weight, bias, running_mean, running_var,
+                               training && input->numel() > 0, momentum, eps),
+                        std::tuple(context.empty({0}, DType::UInt8), int64_t{0}));
 }
 
 std::optional<Epilogue> as_epilogue(Context& context, KnownArguments arguments) {
@@ -191,6 +259,40 @@ constexpr std::array kRows{
                    "float eps, bool cudnn_enabled) -> Tensor")
         .with(Trait::Trains)
         .epilogue(as_epilogue),
+    op<native>("aten::native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? "
+               "running_mean, Tensor? running_var, bool training, float momentum, float eps) -> "
+               "(Tensor, Tensor, Tensor)")
+        .with(Trait::Trains)
+        .out("out")
+        .with(Trait::ExactOut),
+    op<with_running>("aten::_native_batch_norm_legit(Tensor input, Tensor? weight, Tensor? bias, "
+                     "Tensor(a!) running_mean, Tensor(b!) running_var, bool training, float "
+                     "momentum, float eps) -> (Tensor, Tensor, Tensor)")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<without_running>(
+        "aten::_native_batch_norm_legit.no_stats(Tensor input, Tensor? weight, Tensor? bias, bool "
+        "training, float momentum, float eps) -> (Tensor, Tensor, Tensor)")
+        .out("no_stats_out")
+        .with(Trait::ExactOut),
+    op<without_training>("aten::_native_batch_norm_legit_no_training(Tensor input, Tensor? weight, "
+                         "Tensor? bias, Tensor running_mean, Tensor running_var, float momentum, "
+                         "float eps) -> (Tensor, Tensor, Tensor)")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<with_workspace<Tensor, true>>(
+        "aten::_batch_norm_with_update(Tensor input, Tensor? weight, Tensor? bias, Tensor(a!) "
+        "running_mean, Tensor(b!) running_var, float momentum, float eps) -> (Tensor, Tensor, "
+        "Tensor, Tensor)"),
+    op<with_workspace<Parameter, false>>(
+        "aten::_batch_norm_no_update(Tensor input, Tensor? weight, Tensor? bias, Tensor? "
+        "running_mean, Tensor? running_var, float momentum, float eps) -> (Tensor, Tensor, Tensor, "
+        "Tensor)"),
+    op<with_kernel_index>(
+        "aten::_batch_norm_impl_index(Tensor input, Tensor? weight, Tensor? bias, Tensor? "
+        "running_mean, Tensor? running_var, bool training, float momentum, float eps, bool "
+        "cudnn_enabled) -> (Tensor, Tensor, Tensor, Tensor, int)")
+        .with(Trait::Trains),
 };
 
 }  // namespace

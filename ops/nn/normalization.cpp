@@ -1,11 +1,13 @@
-// Normalisations that treat each sample of a batch alone: layer, group and instance.
+// Normalisations that treat each sample of a batch alone: layer, RMS, group and instance.
 
-#include "ops/kernels/normalization.h"
+#include "ops/nn/normalization.h"
 
 #include <cmath>
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "ops/elementwise/arithmetic.h"
+#include "ops/kernels/normalization.h"
 #include "ops/nn/images.h"
 
 namespace litevm::nn {
@@ -42,26 +44,101 @@ Tensor values_or(const Context& context, const Parameter& parameter, DType dtype
   return values;
 }
 
-Tensor layer_norm(Context& context, Activation input, const Dims& shape, const Parameter& weight,
-                  const Parameter& bias, double eps, bool) {
+void check_normalized_shape(const Tensor& input, const Dims& shape) {
   LITEVM_CHECK(!shape.empty(), "Expected normalized_shape to be at least 1-dimensional");
   LITEVM_CHECK(
-      input->rank() >= shape.size() && IntSpan(input->shape().last(shape.size())) == IntSpan(shape),
-      "expected an input whose shape ends in {}, got {}", shape, input->shape());
-  check_parameters(input.tensor, shape, {{"weight", weight}, {"bias", bias}});
-  if (input->numel() == 0) return context.empty(input->shape(), input->dtype());
+      input.rank() >= shape.size() && IntSpan(input.shape().last(shape.size())) == IntSpan(shape),
+      "expected an input whose shape ends in {}, got {}", shape, input.shape());
+}
 
-  const DType dtype = arithmetic_dtype(input->dtype());
+Tensor normalize_rows(const Context& context, const Tensor& input, const Dims& shape,
+                      const Parameter& weight, const Parameter& bias, double eps, bool centres) {
+  if (input.numel() == 0) return context.empty(input.shape(), input.dtype());
+  const DType dtype = arithmetic_dtype(input.dtype());
   const int64_t length = count_elements(shape);
-  const Tensor rows = contiguous(context, input.tensor, dtype);
+  const Tensor rows = contiguous(context, input, dtype);
   const Tensor weights = values_or(context, weight, dtype, length, 1);
   const Tensor biases = values_or(context, bias, dtype, length, 0);
-  const Tensor result = context.empty(input->shape(), dtype);
+  const Tensor result = context.empty(input.shape(), dtype);
   dispatch(FloatElements(), dtype, [&]<class T>() {
-    kernels::layer_norm<T>(context, {rows.data<T>(), rows.numel() / length, length,
-                                     weights.data<T>(), biases.data<T>(), eps, result.data<T>()});
+    kernels::layer_norm<T>(context,
+                           {rows.data<T>(), rows.numel() / length, length, weights.data<T>(),
+                            biases.data<T>(), eps, result.data<T>(), centres});
   });
-  return cast(context, result, input->dtype());
+  return cast(context, result, input.dtype());
+}
+
+Tensor layer_norm_operator(Context& context, Activation input, const Dims& shape,
+                           const Parameter& weight, const Parameter& bias, double eps, bool) {
+  return layer_norm(context, input.tensor, shape, weight, bias, eps);
+}
+
+// Cuts the input into as many equal runs as `shape` has elements, and measures each.
+std::tuple<Tensor, Tensor, Tensor> with_statistics(const Context& context, const Tensor& result,
+                                                   const Tensor& input, IntSpan shape, double eps,
+                                                   const Parameter& parameter) {
+  const Tensor mean = context.empty(shape, DType::Float64);
+  const Tensor variance = context.empty(shape, DType::Float64);
+  if (input.numel() == 0) {
+    fill(context, mean, 0);
+    fill(context, variance, std::numeric_limits<double>::quiet_NaN());
+  } else {
+    const Tensor rows = contiguous(context, input, arithmetic_dtype(input.dtype()));
+    dispatch(FloatElements(), rows.dtype(), [&]<class T>() {
+      kernels::channel_moments(context, rows.data<T>(),
+                               {1, mean.numel(), rows.numel() / mean.numel()}, mean.data<double>(),
+                               variance.data<double>());
+    });
+  }
+  const SavedStatistics saved = save_statistics(context, mean, variance, eps, input, parameter);
+  return {result, saved.mean, saved.inverse_deviation};
+}
+
+std::tuple<Tensor, Tensor, Tensor> native_layer_norm(Context& context, Activation input,
+                                                     const Dims& shape, const Parameter& weight,
+                                                     const Parameter& bias, double eps) {
+  const Tensor result = layer_norm(context, input.tensor, shape, weight, bias, eps);
+  Dims kept(input->shape().first(input->rank() - shape.size()));
+  kept.resize(input->rank(), 1);
+  return with_statistics(context, result, input.tensor, kept, eps, weight ? weight : bias);
+}
+
+// PyTorch squares complex numbers, not their magnitudes.
+Tensor normalize_complex_rows(const Context& context, const Tensor& input, int64_t length,
+                              double eps) {
+  using Complex = std::complex<double>;
+  Tensor result = context.empty(input.shape(), DType::Complex128);
+  copy_into(context, result, input);
+  for (int64_t first = 0; first < result.numel(); first += length) {
+    const std::span row(result.data<Complex>() + first, length);
+    Complex sum = 0;
+    for (const Complex x : row) sum += x * x;
+    const Complex root = std::sqrt(sum / static_cast<double>(length) + eps);
+    for (Complex& x : row) x /= root;
+  }
+  return result;
+}
+
+Tensor rms_norm(Context& context, Activation input, const Dims& shape, const Parameter& weight,
+                std::optional<double> eps) {
+  LITEVM_CHECK_AS(Value, input->rank() >= shape.size(),
+                  "expected at least {} dimensions, got shape {}", shape.size(), input->shape());
+  check_normalized_shape(input.tensor, shape);
+  LITEVM_CHECK(!weight || weight->shape() == IntSpan(shape),
+               "expected a weight of shape {}, got {}", shape, weight->shape());
+  const DType dtype = input->dtype();
+  LITEVM_CHECK(is_floating(dtype) || is_complex(dtype), "not implemented for {} tensors", dtype);
+  const bool is_double = dtype == DType::Float64 || dtype == DType::Complex128;
+  const double floor = eps.value_or(is_double ? std::numeric_limits<double>::epsilon()
+                                              : std::numeric_limits<float>::epsilon());
+  Tensor result;
+  if (is_complex(dtype)) {
+    result = normalize_complex_rows(context, input.tensor, count_elements(shape), floor);
+    if (weight) result = elementwise::mul(context, result, *weight);
+  } else {
+    result = normalize_rows(context, input.tensor, shape, weight, std::nullopt, floor, false);
+  }
+  return contiguous(context, result, dtype, apparent_format(input.tensor));
 }
 
 // Given the mean and the biased variance of each channel of a sample, changes them into those by
@@ -141,6 +218,20 @@ Tensor group_norm(Context& context, Activation input, int64_t groups, const Para
                            });
 }
 
+std::tuple<Tensor, Tensor, Tensor> native_group_norm(Context& context, Activation input,
+                                                     const Parameter& weight, const Parameter& bias,
+                                                     int64_t batch, int64_t channels,
+                                                     int64_t positions, int64_t groups,
+                                                     double eps) {
+  const Tensor result = group_norm(context, input, groups, weight, bias, eps, false);
+  LITEVM_CHECK(batch == input->size(0) && channels == input->size(1) &&
+                   positions == count_elements(input->shape().subspan(2)),
+               "N={}, C={} and HxW={} do not describe input {}", batch, channels, positions,
+               input->shape());
+  return with_statistics(context, result, input.tensor, {batch, groups}, eps,
+                         weight ? weight : bias);
+}
+
 Tensor instance_norm(Context& context, Activation input, const Parameter& weight,
                      const Parameter& bias, const Parameter& running_mean,
                      const Parameter& running_var, bool use_input_stats, double momentum,
@@ -200,7 +291,7 @@ Tensor instance_norm(Context& context, Activation input, const Parameter& weight
 }
 
 constexpr std::array kRows{
-    op<layer_norm>(
+    op<layer_norm_operator>(
         "aten::layer_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, Tensor? "
         "bias=None, float eps=1.0000000000000001e-05, bool cudnn_enable=True) -> Tensor"),
     op<group_norm>(
@@ -210,9 +301,36 @@ constexpr std::array kRows{
                       "running_mean, Tensor? running_var, bool use_input_stats, float momentum, "
                       "float eps, bool cudnn_enabled) -> Tensor")
         .with(Trait::Trains),
+    op<native_layer_norm>("aten::native_layer_norm(Tensor input, SymInt[] normalized_shape, "
+                          "Tensor? weight, Tensor? bias, float eps) -> (Tensor, Tensor, Tensor)")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<native_group_norm>(
+        "aten::native_group_norm(Tensor input, Tensor? weight, Tensor? bias, SymInt N, SymInt C, "
+        "SymInt HxW, int group, float eps) -> (Tensor, Tensor, Tensor)")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<rms_norm>("aten::rms_norm(Tensor input, SymInt[] normalized_shape, Tensor? weight=None, "
+                 "float? eps=None) -> Tensor"),
 };
 
 }  // namespace
+
+Tensor layer_norm(const Context& context, const Tensor& input, const Dims& shape,
+                  const Parameter& weight, const Parameter& bias, double eps) {
+  check_normalized_shape(input, shape);
+  check_parameters(input, shape, {{"weight", weight}, {"bias", bias}});
+  return normalize_rows(context, input, shape, weight, bias, eps, true);
+}
+
+SavedStatistics save_statistics(const Context& context, const Tensor& mean, const Tensor& variance,
+                                double eps, const Tensor& input, const Parameter& parameter) {
+  const Tensor inverse = clone(context, variance);
+  for (double& x : std::span(inverse.data<double>(), inverse.numel())) x = 1 / std::sqrt(x + eps);
+  const DType dtype = parameter.value_or(input).dtype();
+  return {cast(context, mean, dtype), cast(context, inverse, dtype)};
+}
+
 }  // namespace litevm::nn
 
 namespace litevm {

@@ -1,10 +1,11 @@
 // Pooling operators. The commonest 2-D ones have SIMD kernels, and the rest share pool_volumes.
 
-#include "ops/kernels/pooling.h"
+#include "ops/nn/pooling.h"
 
 #include "core/copy.h"
 #include "core/dtypes.h"
 #include "core/op_table.h"
+#include "ops/kernels/pooling.h"
 #include "ops/nn/images.h"
 #include "ops/nn/plain.h"
 #include "ops/nn/volumes.h"
@@ -44,42 +45,6 @@ Tensor pool(Context& context, const Tensor& self, const Axis& y, const Axis& x,
                  is_relaid(self) ? Layout::Free : Layout::Exact);
 }
 
-// The number of windows along `axis`, which may be zero or less.
-int64_t count_windows(const Axis& axis, bool ceil_mode) {
-  const int64_t extent = (axis.kernel - 1) * axis.dilation + 1;
-  const int64_t room = checked_add(axis.input, 2 * axis.padding) - extent;
-  if (!ceil_mode) return room < 0 ? 0 : room / axis.stride + 1;
-  const int64_t count = kernels::divide_up(room, axis.stride) + 1;
-  // The last window may not start in the padding on the far side.
-  return checked_mul(count - 1, axis.stride) >= axis.input + axis.padding ? count - 1 : count;
-}
-
-Volume sliding_windows(const Tensor& self, size_t spatial, const Dims& kernel_size,
-                       const Dims& stride, const Dims& padding, const Dims& dilation,
-                       bool ceil_mode) {
-  const Dims sizes = per_dimension("kernel_size", kernel_size, spatial, 1);
-  const Dims strides = stride.empty() ? sizes : per_dimension("stride", stride, spatial, 1);
-  const Dims paddings = per_dimension("padding", padding, spatial, 0);
-  const Dims dilations = per_dimension("dilation", dilation, spatial, 1);
-  check_rank(self, spatial);
-  const IntSpan image = self.shape().last(spatial + 1);
-  LITEVM_CHECK(count_elements(image) > 0, "only the batch may be empty, got input {}",
-               self.shape());
-
-  Volume volume;
-  for (size_t i = 0; i < spatial; ++i) {
-    LITEVM_CHECK(paddings[i] <= sizes[i] / 2,
-                 "expected padding of at most half of kernel_size {}, got {}", sizes, paddings);
-    Axis& axis = volume[volume.size() - spatial + i];
-    axis = {image[1 + i], 0, sizes[i], strides[i], paddings[i], dilations[i]};
-    axis.output = count_windows(axis, ceil_mode);
-    LITEVM_CHECK(axis.output > 0,
-                 "input {} is too small for kernel_size {} with dilation {} and padding {}",
-                 self.shape(), sizes, dilations, paddings);
-  }
-  return volume;
-}
-
 Tensor max_pool1d(Context& context, const Tensor& self, const Dims& kernel_size, const Dims& stride,
                   const Dims& padding, const Dims& dilation, bool ceil_mode) {
   const Volume volume = sliding_windows(self, 1, kernel_size, stride, padding, dilation, ceil_mode);
@@ -97,14 +62,9 @@ Tensor max_pool2d(Context& context, Activation self, const Dims& kernel_size, co
 Tensor max_pool3d(Context& context, const Tensor& self, const Dims& kernel_size, const Dims& stride,
                   const Dims& padding, const Dims& dilation, bool ceil_mode) {
   const Volume volume = sliding_windows(self, 3, kernel_size, stride, padding, dilation, ceil_mode);
-  const auto maximum = [&](const Tensor& input, MemoryFormat format) {
-    return pool_volumes(context, input, 3, volume, {Pooling::Kind::Maximum}, format);
-  };
-  if (self.rank() == 5) return maximum(self, suggest_format(self.shape(), self.strides()));
-  const Tensor batch = add_batch(self);
-  const bool is_last = !batch.is_contiguous() && batch.is_contiguous(MemoryFormat::ChannelsLast3d);
-  return drop_batch(
-      maximum(batch, is_last ? MemoryFormat::ChannelsLast3d : MemoryFormat::Contiguous));
+  const Tensor result = pool_volumes(context, self.rank() == 5 ? self : add_batch(self), 3, volume,
+                                     {Pooling::Kind::Maximum}, volume_maxima_format(self));
+  return self.rank() == 5 ? result : drop_batch(result);
 }
 
 template <size_t Spatial>
@@ -133,6 +93,64 @@ Tensor avg_pool1d(Context& context, const Tensor& self, const Dims& kernel_size,
                   const Dims& padding, bool ceil_mode, bool count_include_pad) {
   return avg_pool<1>(context, self, kernel_size, stride, padding, ceil_mode, count_include_pad, {});
 }
+
+// The forms that traces and decompositions name take only images or volumes.
+template <size_t Spatial>
+Tensor strict_adaptive_avg_pool(Context& context, const Tensor& self, const Dims& output_size) {
+  check_rank(self, Spatial);
+  LITEVM_CHECK(count_elements(self.shape().last(Spatial)) > 0,
+               "expected spatial dimensions that are not empty, got input {}", self.shape());
+  return Spatial == 2 ? adaptive_avg_pool2d(context, self, output_size)
+                      : adaptive_avg_pool3d(context, self, output_size);
+}
+
+constexpr std::array kRows{
+    op<max_pool1d>("aten::max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], "
+                   "int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> Tensor"),
+    op<max_pool3d>(
+        "aten::max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, "
+        "int[3] dilation=1, bool ceil_mode=False) -> Tensor"),
+    op<avg_pool1d>(
+        "aten::avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], "
+        "int[1] padding=[0], bool ceil_mode=False, bool count_include_pad=True) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<avg_pool<2>>(
+        "aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, "
+        "bool ceil_mode=False, bool count_include_pad=True, "
+        "int? divisor_override=None) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<avg_pool<3>>(
+        "aten::avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, "
+        "bool ceil_mode=False, bool count_include_pad=True, "
+        "int? divisor_override=None) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<adaptive_avg_pool1d>("aten::adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<adaptive_avg_pool3d>(
+        "aten::adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<max_pool2d>("aten::max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], "
+                   "int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor"),
+    op<adaptive_avg_pool2d>(
+        "aten::adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<strict_adaptive_avg_pool<2>>(
+        "aten::_adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<strict_adaptive_avg_pool<3>>(
+        "aten::_adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+};
+
+}  // namespace
 
 Tensor adaptive_avg_pool2d(Context& context, Activation self, const Dims& output_size) {
   LITEVM_CHECK(output_size.size() == 2 && output_size[0] >= 0 && output_size[1] >= 0,
@@ -173,9 +191,6 @@ Tensor adaptive_avg_pool1d(Context& context, const Tensor& self, const Dims& out
 }
 
 Tensor adaptive_avg_pool3d(Context& context, const Tensor& self, const Dims& output_size) {
-  LITEVM_CHECK(
-      output_size.size() == 3 && *std::min_element(output_size.begin(), output_size.end()) >= 0,
-      "expected output_size to be three sizes, got {}", output_size);
   LITEVM_CHECK(is_floating(self.dtype()), "not implemented for {} tensors", self.dtype());
   // As in two dimensions, a global pool is a mean.
   const bool is_mean = output_size == Dims{1, 1, 1} && self.rank() >= 3;
@@ -184,44 +199,11 @@ Tensor adaptive_avg_pool3d(Context& context, const Tensor& self, const Dims& out
     LITEVM_CHECK(count_elements(self.shape().subspan(1)) > 0,
                  "only the batch may be empty, got input {}", self.shape());
   }
-  Volume volume;
-  for (size_t i = 0; i < volume.size(); ++i) {
-    volume[i] = {.input = self.shape().last(3)[i], .output = output_size[i]};
-    checked_mul(volume[i].input, volume[i].output);
-  }
-  return pool_volumes(context, self, 3, volume,
+  return pool_volumes(context, self, 3, adaptive_windows(self, 3, output_size),
                       {.kind = Pooling::Kind::AdaptiveAverage, .widens_halves = is_mean},
                       MemoryFormat::Contiguous);
 }
 
-constexpr std::array kRows{
-    op<max_pool1d>("aten::max_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], "
-                   "int[1] padding=[0], int[1] dilation=[1], bool ceil_mode=False) -> Tensor"),
-    op<max_pool3d>(
-        "aten::max_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, "
-        "int[3] dilation=1, bool ceil_mode=False) -> Tensor"),
-    op<avg_pool1d>(
-        "aten::avg_pool1d(Tensor self, int[1] kernel_size, int[1] stride=[], "
-        "int[1] padding=[0], bool ceil_mode=False, bool count_include_pad=True) -> Tensor"),
-    op<avg_pool<2>>(
-        "aten::avg_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], int[2] padding=0, "
-        "bool ceil_mode=False, bool count_include_pad=True, "
-        "int? divisor_override=None) -> Tensor"),
-    op<avg_pool<3>>(
-        "aten::avg_pool3d(Tensor self, int[3] kernel_size, int[3] stride=[], int[3] padding=0, "
-        "bool ceil_mode=False, bool count_include_pad=True, "
-        "int? divisor_override=None) -> Tensor"),
-    op<adaptive_avg_pool1d>("aten::adaptive_avg_pool1d(Tensor self, int[1] output_size) -> Tensor"),
-    op<adaptive_avg_pool3d>(
-        "aten::adaptive_avg_pool3d(Tensor self, SymInt[3] output_size) -> Tensor"),
-    op<max_pool2d>("aten::max_pool2d(Tensor self, int[2] kernel_size, int[2] stride=[], "
-                   "int[2] padding=0, int[2] dilation=1, bool ceil_mode=False) -> Tensor"),
-    op<adaptive_avg_pool2d>(
-        "aten::adaptive_avg_pool2d(Tensor self, SymInt[2] output_size) -> Tensor")
-        .out("out"),
-};
-
-}  // namespace
 }  // namespace litevm::nn
 
 namespace litevm {

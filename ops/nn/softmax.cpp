@@ -1,47 +1,138 @@
-// Softmax and its logarithm along any dimension.
-
-#include "ops/kernels/softmax.h"
+#include "ops/nn/softmax.h"
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "ops/kernels/softmax.h"
 #include "ops/nn/plain.h"
+#include "ops/tensor/views.h"
 
-namespace litevm {
+namespace litevm::nn {
 namespace {
 
-template <bool AsLogarithm>
-Tensor softmax(Context& context, Activation self, int64_t dim, std::optional<DType> dtype) {
-  const DType result_dtype = dtype.value_or(self->dtype());
-  const size_t axis = wrap_dim(dim, self->rank());
-  if (self->numel() == 0) return context.empty(self->shape(), result_dtype);
-  LITEVM_CHECK(is_floating(result_dtype), "not implemented for {} tensors", result_dtype);
+constexpr int64_t kQueryMask = 0;
+constexpr int64_t kKeyPaddingMask = 1;
 
-  const DType working = arithmetic_dtype(result_dtype);
-  const Tensor input = contiguous(context, contiguous(context, self.tensor, result_dtype), working);
-  const Tensor result = context.empty(self->shape(), working);
-  const int64_t length = self->rank() == 0 ? 1 : self->size(axis);
-  const int64_t outer = count_elements(self->shape().first(axis));
-  const int64_t inner = self->numel() / outer / length;
-  if (working == DType::Float32) {
-    kernels::softmax(context, input.data<float>(), outer, length, inner, AsLogarithm,
-                     result.data<float>());
-  } else {
-    nn::plain_softmax(context, input.data<double>(), outer, length, inner, AsLogarithm,
-                      result.data<double>());
+template <class T>
+void clear_hidden_lines(const T* input, int64_t outer, int64_t length, int64_t inner, T* output) {
+  for (int64_t line = 0; line < outer * inner; ++line) {
+    const int64_t first = line / inner * length * inner + line % inner;
+    const int64_t end = first + length * inner;
+    int64_t at = first;
+    while (at < end && input[at] == -std::numeric_limits<T>::infinity()) at += inner;
+    if (at < end) continue;
+    for (at = first; at < end; at += inner) output[at] = 0;
   }
-  return contiguous(context, result, result_dtype);
+}
+
+template <Softmax Kind>
+Tensor softmax_as(Context& context, Activation self, int64_t dim, std::optional<DType> dtype) {
+  const size_t axis = wrap_dim(dim, self->rank());
+  return softmax(context, contiguous(context, self.tensor, dtype.value_or(self->dtype())), axis,
+                 Kind);
+}
+
+template <Softmax Kind>
+Tensor internal_softmax(Context& context, Activation self, int64_t dim, bool half_to_float) {
+  LITEVM_CHECK(!half_to_float, "half_to_float is not supported on the CPU");
+  return softmax_as<Kind>(context, self, dim, {});
+}
+
+Tensor masked_softmax(Context& context, const Tensor& self, const Tensor& mask,
+                      std::optional<int64_t> dim, std::optional<int64_t> mask_type) {
+  LITEVM_CHECK(mask.dtype() == DType::Bool, "Mask should be a boolean tensor");
+  const bool is_shared = mask.rank() == 2 && self.rank() == 4 && mask_type != 2;
+  LITEVM_CHECK(!is_shared || mask_type == kQueryMask || mask_type == kKeyPaddingMask,
+               "expected a mask_type of 0 or 1 for a 2-D mask");
+  const Dims expected = is_shared ? Dims{self.size(mask_type == kQueryMask ? 2 : 0), self.size(2)}
+                                  : Dims(self.shape());
+  LITEVM_CHECK(mask.shape() == IntSpan(expected), "expected a mask of shape {}, got {}", expected,
+               mask.shape());
+  const size_t axis = wrap_dim(dim.value_or(-1), self.rank());
+  const Tensor hidden = contiguous(
+      context, expand(is_shared ? mask_over_scores(mask, mask_type) : mask, self.shape()));
+  const Tensor scores = context.empty(self.shape(), arithmetic_dtype(self.dtype()));
+  copy_into(context, scores, self);
+  dispatch(FloatElements(), scores.dtype(), [&]<class T>() {
+    T* score = scores.data<T>();
+    const bool* is_hidden = hidden.data<bool>();
+    for (int64_t i = 0, count = scores.numel(); i < count; ++i) {
+      if (is_hidden[i]) score[i] = -std::numeric_limits<T>::infinity();
+    }
+  });
+  return cast(context, softmax(context, scores, axis, Softmax::Plain), self.dtype());
 }
 
 constexpr std::array kRows{
-    op<softmax<true>>(
+    op<softmax_as<Softmax::Plain>>(
+        "aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor")
+        .out("int_out")
+        .with(Trait::ExactOut),
+    op<softmax_as<Softmax::Logarithm>>(
         "aten::log_softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor")
-        .out("int_out"),
-    op<softmax<false>>("aten::softmax.int(Tensor self, int dim, ScalarType? dtype=None) -> Tensor")
-        .out("int_out"),
+        .out("int_out")
+        .with(Trait::ExactOut),
+    op<softmax_as<Softmax::Plain>>(
+        "aten::special_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor"),
+    op<softmax_as<Softmax::Logarithm>>(
+        "aten::special_log_softmax(Tensor self, int dim, *, ScalarType? dtype=None) -> Tensor"),
+    op<softmax_as<Softmax::Safe>>(
+        "aten::_safe_softmax(Tensor self, int dim, ScalarType? dtype=None) -> Tensor"),
+    op<internal_softmax<Softmax::Plain>>(
+        "aten::_softmax(Tensor self, int dim, bool half_to_float) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<internal_softmax<Softmax::Logarithm>>(
+        "aten::_log_softmax(Tensor self, int dim, bool half_to_float) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<masked_softmax>("aten::_masked_softmax(Tensor self, Tensor mask, int? dim=None, "
+                       "int? mask_type=None) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
 };
 
 }  // namespace
 
-extern constinit const OpTable softmax_operators{kRows};
+Tensor softmax(const Context& context, const Tensor& self, size_t axis, Softmax kind) {
+  if (self.numel() == 0) return context.empty(self.shape(), self.dtype());
+  LITEVM_CHECK(is_floating(self.dtype()), "not implemented for {} tensors", self.dtype());
+  const DType working = arithmetic_dtype(self.dtype());
+  const Tensor input = contiguous(context, self, working);
+  const Tensor result = context.empty(self.shape(), working);
+  const int64_t length = self.rank() == 0 ? 1 : self.size(axis);
+  const int64_t outer = count_elements(self.shape().first(axis));
+  const int64_t inner = self.numel() / outer / length;
+  const auto normalize = [&]<class T>(T* output, const auto& kernel) {
+    kernel(context, input.data<T>(), outer, length, inner, kind == Softmax::Logarithm, output);
+    if (kind == Softmax::Safe) clear_hidden_lines(input.data<T>(), outer, length, inner, output);
+  };
+  working == DType::Float32 ? normalize(result.data<float>(), kernels::softmax)
+                            : normalize(result.data<double>(), plain_softmax);
+  return cast(context, result, self.dtype());
+}
+
+Tensor log_softmax(const Context& context, const Tensor& self, int64_t dim) {
+  return softmax(context, self, wrap_dim(dim, self.rank()), Softmax::Logarithm);
+}
+
+Tensor mask_over_scores(const Tensor& mask, std::optional<int64_t> mask_type) {
+  // Before mask_type existed, a matrix always hid the padding.
+  const bool is_padding =
+      mask.rank() == 2 && mask_type.value_or(kKeyPaddingMask) == kKeyPaddingMask;
+  return is_padding ? unsqueeze(unsqueeze(mask, 1), 1) : mask;
+}
+
+Tensor bias_from_mask(const Context& context, const Tensor& mask, bool visible) {
+  Tensor bias = contiguous(context, cast(context, mask, DType::Bool), DType::Float32);
+  for (float& x : std::span(bias.data<float>(), bias.numel()))
+    x = (x != 0) == visible ? 0 : -std::numeric_limits<float>::infinity();
+  return bias;
+}
+
+}  // namespace litevm::nn
+
+namespace litevm {
+
+extern constinit const OpTable softmax_operators{nn::kRows};
 
 }  // namespace litevm

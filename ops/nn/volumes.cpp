@@ -11,38 +11,10 @@ namespace {
 using kernels::Axis;
 using kernels::Range;
 
-// The input positions that one window reads along one axis.
-struct Reach {
-  int64_t first;
-  int64_t count;
-  int64_t step;
-  double weight;  // This axis's factor of an average's divisor.
-};
-using Window = std::array<Reach, 3>;
-
-Reach reach_of(const Axis& axis, int64_t at, const Pooling& pooling) {
-  if (pooling.kind == Pooling::Kind::AdaptiveAverage) {
-    const Range share = axis.share(at);
-    return {share.begin, share.size(), 1, static_cast<double>(share.size())};
-  }
-  const Range taps = axis.taps(at);
-  // What ceil_mode adds beyond the padding never counts.
-  const int64_t padded = std::min(axis.kernel, axis.input + axis.padding - axis.source(at));
-  return {axis.source(at, taps.begin), taps.size(), axis.dilation,
-          static_cast<double>(pooling.counts_padding ? padded : taps.size())};
-}
-
 template <class T, class Visit>
 void for_each_value(const T* values, const Volume& volume, const Window& window,
                     const Visit& visit) {
-  const auto& [z, y, x] = window;
-  for (int64_t i = 0; i < z.count; ++i) {
-    for (int64_t j = 0; j < y.count; ++j) {
-      const int64_t row = (z.first + i * z.step) * volume[1].input + y.first + j * y.step;
-      for (int64_t k = 0; k < x.count; ++k)
-        visit(values[row * volume[2].input + x.first + k * x.step]);
-    }
-  }
+  for_each_position(volume, window, [&](int64_t position) { visit(values[position]); });
 }
 
 template <class T>
@@ -101,12 +73,83 @@ void pool_all(const Context& context, const Tensor& input, const Volume& volume,
 
 }  // namespace
 
+int64_t count_windows(const Axis& axis, bool ceil_mode) {
+  const int64_t extent = (axis.kernel - 1) * axis.dilation + 1;
+  const int64_t room = checked_add(axis.input, 2 * axis.padding) - extent;
+  if (!ceil_mode) return room < 0 ? 0 : room / axis.stride + 1;
+  const int64_t count = kernels::divide_up(room, axis.stride) + 1;
+  // The last window may not start in the padding on the far side.
+  return checked_mul(count - 1, axis.stride) >= axis.input + axis.padding ? count - 1 : count;
+}
+
+Volume sliding_windows(const Tensor& self, size_t spatial, const Dims& kernel_size,
+                       const Dims& stride, const Dims& padding, const Dims& dilation,
+                       bool ceil_mode) {
+  const Dims sizes = per_dimension("kernel_size", kernel_size, spatial, 1);
+  const Dims strides = stride.empty() ? sizes : per_dimension("stride", stride, spatial, 1);
+  const Dims paddings = per_dimension("padding", padding, spatial, 0);
+  const Dims dilations = per_dimension("dilation", dilation, spatial, 1);
+  check_rank(self, spatial);
+  const IntSpan image = self.shape().last(spatial + 1);
+  LITEVM_CHECK(count_elements(image) > 0, "only the batch may be empty, got input {}",
+               self.shape());
+
+  Volume volume;
+  for (size_t i = 0; i < spatial; ++i) {
+    LITEVM_CHECK(paddings[i] <= sizes[i] / 2,
+                 "expected padding of at most half of kernel_size {}, got {}", sizes, paddings);
+    Axis& axis = volume[volume.size() - spatial + i];
+    axis = {image[1 + i], 0, sizes[i], strides[i], paddings[i], dilations[i]};
+    axis.output = count_windows(axis, ceil_mode);
+    LITEVM_CHECK(axis.output > 0,
+                 "input {} is too small for kernel_size {} with dilation {} and padding {}",
+                 self.shape(), sizes, dilations, paddings);
+  }
+  return volume;
+}
+
+Volume adaptive_windows(const Tensor& self, size_t spatial, const Dims& output_size) {
+  LITEVM_CHECK(output_size.size() == spatial &&
+                   *std::min_element(output_size.begin(), output_size.end()) >= 0,
+               "expected output_size to be {} sizes, got {}", spatial, output_size);
+  Volume volume;
+  for (size_t i = 0; i < spatial; ++i) {
+    Axis& axis = volume[volume.size() - spatial + i];
+    axis = {.input = self.shape().last(spatial)[i], .output = output_size[i]};
+    checked_mul(axis.input, axis.output);
+  }
+  return volume;
+}
+
+Dims pooled_shape(const Tensor& input, size_t spatial, const Volume& volume) {
+  Dims shape = input.shape();
+  for (size_t i = 1; i <= spatial; ++i) shape[shape.size() - i] = volume[volume.size() - i].output;
+  return shape;
+}
+
+MemoryFormat volume_maxima_format(const Tensor& self) {
+  if (self.rank() == 5) return suggest_format(self.shape(), self.strides());
+  const Tensor batch = add_batch(self);
+  const bool is_last = !batch.is_contiguous() && batch.is_contiguous(MemoryFormat::ChannelsLast3d);
+  return is_last ? MemoryFormat::ChannelsLast3d : MemoryFormat::Contiguous;
+}
+
+Reach reach_of(const Axis& axis, int64_t at, const Pooling& pooling) {
+  if (pooling.kind == Pooling::Kind::AdaptiveAverage) {
+    const Range share = axis.share(at);
+    return {share.begin, share.size(), 1, static_cast<double>(share.size())};
+  }
+  const Range taps = axis.taps(at);
+  // What ceil_mode adds beyond the padding never counts.
+  const int64_t padded = std::min(axis.kernel, axis.input + axis.padding - axis.source(at));
+  return {axis.source(at, taps.begin), taps.size(), axis.dilation,
+          static_cast<double>(pooling.counts_padding ? padded : taps.size())};
+}
+
 Tensor pool_volumes(const Context& context, const Tensor& input, size_t spatial,
                     const Volume& volume, const Pooling& pooling, MemoryFormat format) {
   const DType dtype = pooling.widens_halves ? working_dtype(input.dtype()) : input.dtype();
-  Dims shape = input.shape();
-  for (size_t i = 1; i <= spatial; ++i) shape[shape.size() - i] = volume[volume.size() - i].output;
-  const Tensor result = context.empty(shape, dtype);
+  const Tensor result = context.empty(pooled_shape(input, spatial, volume), dtype);
   if (input.numel() == 0) {
     fill(context, result, is_floating(dtype) ? std::numeric_limits<double>::quiet_NaN() : 0.0);
   } else if (result.numel() > 0) {

@@ -31,14 +31,6 @@ T source_of(const Axis& axis, int64_t position) {
   return std::fma(step, static_cast<T>(position) + T{0.5}, T{-0.5});
 }
 
-// Keys' cubic convolution kernel, for distances up to 2.
-template <class T>
-T cubic(T distance, T a) {
-  if (distance <= 1)
-    return std::fma(std::fma(a + 2, distance, -(a + 3)) * distance, distance, T{1});
-  return std::fma(std::fma(std::fma(a, distance, -5 * a), distance, 8 * a), distance, -4 * a);
-}
-
 // Each of these fills one row of the tables, and returns how many taps it has.
 
 template <class T>

@@ -3,6 +3,8 @@
 // Positions are rounded at the same steps as in PyTorch, since that decides which pixel is nearest.
 #pragma once
 
+#include <cmath>
+
 #include "ops/resampling/separable.h"
 
 namespace litevm::resampling {
@@ -22,6 +24,14 @@ struct Axis {
   double scale;  // Unless it is positive, the sizes give the scale.
   bool align_corners;
 };
+
+// Keys' cubic convolution kernel, for distances up to 2.
+template <class T>
+T cubic(T distance, T a) {
+  if (distance <= 1)
+    return std::fma(std::fma(a + 2, distance, -(a + 3)) * distance, distance, T{1});
+  return std::fma(std::fma(std::fma(a, distance, -5 * a), distance, 8 * a), distance, -4 * a);
+}
 
 // PyTorch has two kernels for the nearest modes, one that copies elements and one that copies whole
 // pixels, and they round differently.

@@ -2,6 +2,7 @@
 
 #include "core/op_table.h"
 #include "core/schema_text.h"
+#include "ops/nn/pooling.h"
 #include "ops/resampling/filters.h"
 
 namespace litevm::resampling {
@@ -62,6 +63,16 @@ Tensor interpolate(Context& context, Mode mode, const Tensor& input, IntSpan siz
   });
 }
 
+Dims scaled_size(const Tensor& input, std::span<const double> scales) {
+  Dims size;
+  for (const double scale : scales) {
+    const double length = static_cast<double>(input.size(kFirstSpatialAxis + size.size())) * scale;
+    LITEVM_CHECK(std::fabs(length) < 0x1p63, "scale factor {} gives no valid size", scale);
+    size.push_back(static_cast<int64_t>(length));
+  }
+  return size;
+}
+
 Tensor interpolate_either(Context& context, Mode mode, size_t axes, const Tensor& input,
                           const std::optional<Dims>& size, bool align_corners,
                           const Scales& scales) {
@@ -72,14 +83,92 @@ Tensor interpolate_either(Context& context, Mode mode, size_t axes, const Tensor
   }
   check_input(input, axes);
   LITEVM_CHECK(scales->size() == axes, "expected {} scale factors, got {}", axes, scales->size());
-  Dims scaled;
-  for (size_t i = 0; i < axes; ++i) {
-    const double length = static_cast<double>(input.size(kFirstSpatialAxis + i)) * (*scales)[i];
-    LITEVM_CHECK(std::fabs(length) < 0x1p63, "scale factor {} gives no valid size", (*scales)[i]);
-    scaled.push_back(static_cast<int64_t>(length));
-  }
-  return interpolate(context, mode, input, scaled, align_corners, *scales);
+  return interpolate(context, mode, input, scaled_size(input, *scales), align_corners, *scales);
 }
+
+// One number for each of `axes` dimensions, from a number or a list of them.
+std::vector<double> each_of(const Value& value, size_t axes) {
+  if (!value.is_list()) return std::vector<double>(axes, Scalar::from(value).to<double>());
+  LITEVM_CHECK(value.as_list().size() >= axes, "expected {} scale factors, got {}", axes, value);
+  std::vector<double> numbers;
+  for (const Value& item : value.as_list()) numbers.push_back(Scalar::from(item).to<double>());
+  numbers.resize(axes);
+  return numbers;
+}
+
+Mode mode_named(const std::string& name, size_t axes) {
+  constexpr std::array kLinearNames{"linear", "bilinear", "trilinear"};
+  if (name == "nearest") return Mode::Nearest;
+  if (name == kLinearNames[axes - 1]) return Mode::Linear;
+  LITEVM_CHECK(name == "bicubic" && axes == 2, "cannot interpolate a {}D input in mode {}",
+               kFirstSpatialAxis + axes, name);
+  return Mode::Cubic;
+}
+
+// What F.interpolate was scripted to until torch 1.5. Unless told not to, it derives the scales
+// from the sizes.
+Tensor old_interpolate(Context& context, const Tensor& input, const Value& size,
+                       const Value& factors, const std::string& mode,
+                       std::optional<bool> align_corners, std::optional<bool> recomputes_scales,
+                       bool antialias) {
+  LITEVM_CHECK(!antialias, "antialias is not supported by this form of interpolate");
+  LITEVM_CHECK(!align_corners || (mode != "nearest" && mode != "area"),
+               "align_corners cannot be set in mode {}", mode);
+  LITEVM_CHECK(input.rank() >= 3 && input.rank() <= 5, "expected a 3D, 4D or 5D input, got {}",
+               input.shape());
+  LITEVM_CHECK(!size.is_none() || !factors.is_none(), "expected a size or a scale_factor");
+  const size_t axes = input.rank() - kFirstSpatialAxis;
+  const Dims sizes = size.is_none()  ? scaled_size(input, each_of(factors, axes))
+                     : size.is_int() ? Dims(axes, size.as_int())
+                                     : detail::Boxing<Dims>::unbox(context, size);
+  if (mode == "area") {
+    if (axes == 2) return nn::adaptive_avg_pool2d(context, input, sizes);
+    return (axes == 1 ? nn::adaptive_avg_pool1d : nn::adaptive_avg_pool3d)(context, input, sizes);
+  }
+  const bool keeps_scales = recomputes_scales == false && !factors.is_none();
+  return interpolate(context, mode_named(mode, axes), input, sizes, align_corners.value_or(false),
+                     each_of(keeps_scales ? factors : Value(0.0), axes));
+}
+
+Tensor old_upsample(Context& context, const Tensor& input, const Value& size, const Value& factors,
+                    const std::string& mode, std::optional<bool> align_corners) {
+  return old_interpolate(context, input, size, factors, mode, align_corners, {}, false);
+}
+
+Tensor old_nearest(Context& context, const Tensor& input, const Value& size, const Value& factors) {
+  return old_upsample(context, input, size, factors, "nearest", {});
+}
+
+Tensor old_bilinear(Context& context, const Tensor& input, const Value& size,
+                    const Value& factors) {
+  return old_upsample(context, input, size, factors, "bilinear", true);
+}
+
+template <auto Function, Literal Name, Literal Size, Literal Factors, Literal Rest = "">
+constexpr OpRow kOldRow =
+    op<Function>(kSchema<"aten::", Name, "(Tensor input, ", Size, "? size=None, ", Factors,
+                         "? scale_factor=None", Rest, ") -> Tensor">);
+
+constexpr Literal kUpsampleOptions = R"(, str mode="nearest", bool? align_corners=None)";
+constexpr Literal kInterpolateOptions =
+    R"(, str mode="nearest", bool? align_corners=None, bool? recompute_scale_factor=None, )"
+    "bool antialias=False";
+
+constexpr std::array kOldRows{
+    kOldRow<old_interpolate, "__interpolate", "int", "float", kInterpolateOptions>,
+    kOldRow<old_interpolate, "__interpolate.scale_list", "int", "float[]", kInterpolateOptions>,
+    kOldRow<old_interpolate, "__interpolate.size_list", "int[]", "float", kInterpolateOptions>,
+    kOldRow<old_interpolate, "__interpolate.size_list_scale_list", "int[]", "float[]",
+            kInterpolateOptions>,
+    kOldRow<old_upsample, "__upsample", "int", "int", kUpsampleOptions>,
+    kOldRow<old_upsample, "__upsample.size_list", "int[]", "int", kUpsampleOptions>,
+    kOldRow<old_nearest, "__upsample_nearest", "int", "int">,
+    kOldRow<old_nearest, "__upsample_nearest.size_list", "int[]", "int">,
+    kOldRow<old_bilinear, "__upsample_bilinear", "int", "int">,
+    kOldRow<old_bilinear, "__upsample_bilinear.scale_list", "int", "int[]">,
+    kOldRow<old_bilinear, "__upsample_bilinear.size_list", "int[]", "int">,
+    kOldRow<old_bilinear, "__upsample_bilinear.size_list_scale_list", "int[]", "int[]">,
+};
 
 // `S` is a Scale for each spatial dimension. The nearest modes have no align_corners.
 template <Mode M, class... S>
@@ -107,9 +196,13 @@ struct Family {
   template <Literal Name, Literal Align, auto Plain, auto Vec>
   static constexpr std::array<OpRow, 2> kOverloads{
       op<Plain>(kSchema<"aten::", Name, "(Tensor self, ", Size, " output_size, ", Align,
-                        ScaleArguments, ") -> Tensor">),
+                        ScaleArguments, ") -> Tensor">)
+          .out("out")
+          .with(Trait::ExactOut),
       op<Vec>(kSchema<"aten::", Name, ".vec(Tensor input, SymInt[]? output_size, ", Align,
-                      "float[]? scale_factors) -> Tensor">)};
+                      "float[]? scale_factors) -> Tensor">)
+          .out("vec_out")
+          .with(Trait::ExactOut)};
 
   template <Mode M, Literal Name>
   static constexpr std::array<OpRow, 2> rows() {
@@ -128,7 +221,7 @@ using Volumes =
     Family<"SymInt[3]", "float? scales_d=None, float? scales_h=None, float? scales_w=None", Scale,
            Scale, Scale>;
 
-constexpr std::array kRows = join(Lines::rows<Mode::Nearest, "upsample_nearest1d">(),
+constexpr std::array kRows = join(kOldRows, Lines::rows<Mode::Nearest, "upsample_nearest1d">(),
                                   Images::rows<Mode::Nearest, "upsample_nearest2d">(),
                                   Volumes::rows<Mode::Nearest, "upsample_nearest3d">(),
                                   Lines::rows<Mode::NearestExact, "_upsample_nearest_exact1d">(),

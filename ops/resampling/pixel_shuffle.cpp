@@ -1,4 +1,4 @@
-// Trading channels for resolution, and back.
+// Shuffles: trading channels for resolution and back, and interleaving groups of channels.
 
 #include "core/op_table.h"
 #include "ops/tensor/destination.h"
@@ -64,9 +64,40 @@ Tensor pixel_unshuffle(Context& context, const Tensor& self, int64_t factor) {
   return result;
 }
 
+Tensor channel_shuffle(Context& context, Activation self, int64_t groups) {
+  check_arguments(self.tensor, groups);
+  LITEVM_CHECK(self->size(1) % groups == 0, "expected channels divisible by {}, got shape {}",
+               groups, self->shape());
+  Tensor result =
+      is_relaid(self.tensor)
+          ? empty_channels_last(context, self->shape(), self->dtype(), MemoryFormat::Contiguous)
+          : context.empty(self->shape(), self->dtype(), apparent_format(self.tensor));
+  if (result.numel() == 0) return result;
+  const int64_t members = self->size(1) / groups;
+  const auto by_group = [&](const Tensor& tensor, int64_t group_step, int64_t member_step) {
+    Dims shape(tensor.shape());
+    Dims strides(tensor.strides());
+    shape[1] = groups;
+    shape.insert_at(2, members);
+    strides[1] = checked_mul(tensor.stride(1), group_step);
+    strides.insert_at(2, checked_mul(tensor.stride(1), member_step));
+    return tensor.view_with(shape, strides, tensor.offset());
+  };
+  copy_into(context, by_group(result, 1, groups), by_group(self.tensor, members, 1));
+  return result;
+}
+
 constexpr std::array kRows{
-    op<pixel_shuffle>("aten::pixel_shuffle(Tensor self, int upscale_factor) -> Tensor"),
-    op<pixel_unshuffle>("aten::pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor"),
+    op<pixel_shuffle>("aten::pixel_shuffle(Tensor self, int upscale_factor) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<pixel_unshuffle>("aten::pixel_unshuffle(Tensor self, int downscale_factor) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<channel_shuffle>("aten::channel_shuffle(Tensor self, SymInt groups) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
+    op<channel_shuffle>("aten::native_channel_shuffle(Tensor self, SymInt groups) -> Tensor"),
 };
 
 }  // namespace

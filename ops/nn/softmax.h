@@ -1,0 +1,25 @@
+// Softmax, for operators that are built from it.
+#pragma once
+
+#include "core/context.h"
+
+namespace litevm::nn {
+
+enum class Softmax : uint8_t {
+  Plain,
+  Logarithm,
+  Safe,  // A line of nothing but minus infinity gives zeros, not NaN.
+};
+
+// `self` is floating, and may be relaid. The result is contiguous.
+Tensor softmax(const Context& context, const Tensor& self, size_t axis, Softmax kind);
+Tensor log_softmax(const Context& context, const Tensor& self, int64_t dim);
+
+// What `mask` hides, as a tensor that broadcasts to attention scores. `mask_type` is PyTorch's: 1
+// says that a matrix has a row for each batch, not one for each query.
+Tensor mask_over_scores(const Tensor& mask, std::optional<int64_t> mask_type);
+
+// float32, with 0 where `mask` is `visible` and minus infinity elsewhere.
+Tensor bias_from_mask(const Context& context, const Tensor& mask, bool visible);
+
+}  // namespace litevm::nn

@@ -1,2 +1,5 @@
 add_executable(classify_digit digits/classify.cpp)
 target_link_libraries(classify_digit PRIVATE litevm::litevm)
+
+add_executable(brighten custom_operator/brighten.cpp)
+target_link_libraries(brighten PRIVATE litevm::litevm)

@@ -1,19 +1,17 @@
-import os
-import platform
+import reference  # noqa: F401 (it must set PyTorch up)
 
+# isort: split
 import pytest
-
-# PyTorch's rounding, and its order for tied elements, follow the instruction set that it picks.
-if platform.machine() == "x86_64":
-    os.environ.setdefault("ATEN_CPU_CAPABILITY", "avx2")
-    os.environ.setdefault("ONEDNN_MAX_CPU_ISA", "AVX2")
-    os.environ.setdefault("MKL_ENABLE_INSTRUCTIONS", "AVX2")
-
 import torch
 
-torch.set_num_threads(1)
+from compared import record_compared
+from oracle import COMPARED_OPERATORS
 
 
 @pytest.fixture(autouse=True)
 def seeded():
     torch.manual_seed(0)
+
+
+def pytest_sessionfinish():
+    record_compared("oracle", COMPARED_OPERATORS)

@@ -10,6 +10,9 @@ from torch.jit.mobile import _load_for_lite_interpreter
 
 import litevm
 
+# Those that have run in a call whose result was PyTorch's.
+COMPARED_OPERATORS = set()
+
 
 def export(module, **save_options):
     scripted = module if isinstance(module, torch.jit.ScriptModule) else torch.jit.script(module)
@@ -120,9 +123,12 @@ class Pair:
         data = model if isinstance(model, bytes) else export(model)
         self.reference = _load_for_lite_interpreter(io.BytesIO(data))
         self.models = [litevm.load(data, threads=1, optimize=each) for each in (True, False)]
+        self.ran = ran = set()
+        self.models[1].set_observer(lambda operator, path, outputs: ran.add(operator))
 
     def check(self, method, *args):
         """Asserts that all three agree, and returns PyTorch's outcome."""
+        self.ran.clear()
         want_args = copied(args, {})
         with torch.no_grad():
             want = outcome(lambda: self.reference.run_method(method, *want_args))
@@ -132,4 +138,6 @@ class Pair:
             assert_same(got, want, f"{label} {method}")
             if not isinstance(want, Raised):
                 assert_same(got_args, want_args, f"{label} {method}'s arguments")
+        if not isinstance(want, Raised):
+            COMPARED_OPERATORS.update(self.ran)
         return want

@@ -61,6 +61,11 @@ def classify_digit():
 
 
 @pytest.fixture
+def brighten():
+    return Program("brighten")
+
+
+@pytest.fixture
 def fixtures():
     return ROOT / "tests/fixtures/tools"
 

@@ -1,11 +1,13 @@
 #include "core/layout.h"
 
 #include "core/copy.h"
+#include "core/nested.h"
 #include "core/value_walk.h"
 
 namespace litevm {
 
 void detail::settle_layout(Context& context, const Tensor& tensor) {
+  check_not_nested(tensor);
   if (!is_relaid(tensor)) return;
   const Tensor settled = clone(context, tensor, MemoryFormat::Contiguous);
   const TensorImpl& view = TensorImpl::of(settled);

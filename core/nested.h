@@ -16,6 +16,12 @@ inline bool is_nested(const Tensor& tensor) {
   return TensorImpl::of(tensor).nested_lengths != nullptr;
 }
 
+inline void check_not_nested(const Tensor& tensor) {
+  LITEVM_CHECK(!is_nested(tensor),
+               "a nested tensor can only pass through fused transformer layers; call "
+               "to_padded_tensor on it first");
+}
+
 // A tensor argument that may be nested or relaid.
 struct MaybeNested {
   const Tensor* operator->() const { return &tensor; }

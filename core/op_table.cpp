@@ -1,5 +1,7 @@
 #include "core/op_table.h"
 
+#include "core/nested.h"
+
 namespace litevm::detail {
 
 Type Boxing<Dims>::type() {
@@ -25,6 +27,7 @@ MemoryFormat Boxing<MemoryFormat>::unbox(Context&, const Value& value) {
 
 Activation Boxing<Activation>::unbox_at(Context&, Arguments arguments, size_t index) {
   const Tensor& tensor = arguments[index].as_tensor();
+  check_not_nested(tensor);
   if (arguments.is_updated(index)) return {tensor, Activation::Reuse::Intended};
   const bool is_spare = arguments.is_expiring(index) && has_one_owner(tensor);
   return {tensor, is_spare ? Activation::Reuse::Allowed : Activation::Reuse::No};

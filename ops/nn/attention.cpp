@@ -1,4 +1,4 @@
-// Scaled dot-product attention, and nn.MultiheadAttention's fused form of it.
+#include "ops/nn/attention.h"
 
 #include <algorithm>
 #include <cmath>
@@ -6,20 +6,13 @@
 #include "core/copy.h"
 #include "core/op_table.h"
 #include "ops/nn/linear.h"
+#include "ops/tensor/dropout.h"
+#include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/views.h"
 
-namespace litevm {
+namespace litevm::nn {
 namespace {
-
-struct Attention {
-  double scale = 1;
-  std::optional<Tensor> bias;  // Added to the scores, to which it broadcasts.
-  bool is_causal = false;
-  // A query that may see no key gives zeros in one operator, and NaN in the other.
-  bool blind_queries_give_zero = false;
-  Tensor weights;  // If defined, receives the softmax of the scores.
-};
 
 // Matrix number `index` of a batch, counting in row-major order.
 Tensor matrix_at(const Tensor& batch, int64_t index) {
@@ -30,14 +23,6 @@ Tensor matrix_at(const Tensor& batch, int64_t index) {
   return make_view(batch, batch.shape().last(2), batch.strides().last(2), offset);
 }
 
-Tensor transposed(const Tensor& tensor, size_t a, size_t b) {
-  Dims shape(tensor.shape());
-  Dims strides(tensor.strides());
-  std::swap(shape[a], shape[b]);
-  std::swap(strides[a], strides[b]);
-  return make_view(tensor, shape, strides, tensor.offset());
-}
-
 Dims with_matrix(IntSpan batch, int64_t rows, int64_t columns) {
   Dims shape(batch);
   shape.push_back(rows);
@@ -45,53 +30,30 @@ Dims with_matrix(IntSpan batch, int64_t rows, int64_t columns) {
   return shape;
 }
 
-// 0 where `mask` equals `allowed`, and minus infinity elsewhere.
-Tensor bias_from(const Context& context, const Tensor& mask, bool allowed) {
-  Tensor bias = contiguous(context, cast(context, mask, DType::Bool), DType::Float32);
-  for (float& x : std::span(bias.data<float>(), bias.numel()))
-    x = (x != 0) == allowed ? 0 : -INFINITY;
-  return bias;
-}
-
+// Scales, shifts and masks a contiguous matrix of scores. `bias` is contiguous or undefined.
 template <class T>
-void normalise(const Tensor& scores, const Tensor& bias, const Attention& attention) {
-  constexpr T kHidden = -std::numeric_limits<T>::infinity();
+void adjust(const Tensor& scores, const Tensor& bias, const Attention& attention) {
+  const int64_t keys = scores.size(1);
+  const auto scale = static_cast<T>(attention.scale);
   for (int64_t query = 0; query < scores.size(0); ++query) {
-    const std::span<T> row(scores.data<T>() + query * scores.size(1), scores.size(1));
-    const T* added = bias.defined() ? bias.data<T>() + query * scores.size(1) : nullptr;
-    T top = kHidden;
-    for (int64_t key = 0; key < std::ssize(row); ++key) {
-      row[key] = row[key] * static_cast<T>(attention.scale) + (added != nullptr ? added[key] : 0);
-      if (attention.is_causal && key > query) row[key] = kHidden;
-      top = std::max(top, row[key]);
-    }
-    const bool gives_zero = top == kHidden && attention.blind_queries_give_zero;
-    double sum = gives_zero ? 1 : 0;
-    for (T& x : row) sum += x = std::exp(x - (gives_zero ? 0 : top));
-    for (T& x : row) x *= static_cast<T>(1 / sum);
+    T* row = scores.data<T>() + query * keys;
+    const T* added = bias.defined() ? bias.data<T>() + query * keys : nullptr;
+    const int64_t seen = attention.is_causal ? std::min(query + 1, keys) : keys;
+    for (int64_t key = 0; key < seen; ++key)
+      row[key] = row[key] * scale + (added != nullptr ? added[key] : 0);
+    std::fill(row + seen, row + keys, -std::numeric_limits<T>::infinity());
   }
 }
 
-// The four tensors have the same batch dimensions.
-void attend(Context& context, const Tensor& query, const Tensor& key, const Tensor& value,
-            const Tensor& result, const Attention& attention) {
-  const IntSpan batch = query.shape().first(query.rank() - 2);
-  const DType dtype = arithmetic_dtype(query.dtype());
-  const Dims score_shape = with_matrix(batch, query.size(batch.size()), key.size(batch.size()));
-  const Tensor biases = attention.bias ? expand(*attention.bias, score_shape) : Tensor();
-  if (result.numel() == 0 && (!attention.weights.defined() || attention.weights.numel() == 0))
-    return;
-  for (int64_t i = 0, count = count_elements(batch); i < count; ++i) {
-    const auto part = [&](const Tensor& whole) {
-      return cast(context, matrix_at(whole, i), dtype);
-    };
-    const Tensor scores =
-        contiguous(context, nn::linear(context, part(query), part(key), std::nullopt));
-    const Tensor bias = biases.defined() ? contiguous(context, part(biases)) : Tensor();
-    dispatch(FloatElements(), dtype, [&]<class T>() { normalise<T>(scores, bias, attention); });
-    if (attention.weights.defined()) copy_into(context, matrix_at(attention.weights, i), scores);
-    copy_into(context, matrix_at(result, i),
-              nn::linear(context, scores, transposed(part(value), 0, 1), std::nullopt));
+// Any score less the logarithm of its weight gives the answer, and the largest does so precisely.
+template <class T>
+void store_log_sums(const Tensor& scores, const Tensor& weights, const Tensor& column) {
+  const int64_t keys = scores.size(1);
+  for (int64_t query = 0; query < scores.size(0); ++query) {
+    const T* row = scores.data<T>() + query * keys;
+    const int64_t top = std::max_element(row, row + keys) - row;
+    const T weight = keys > 0 ? weights.data<T>()[query * keys + top] : 0;
+    column.data<T>()[query * column.stride(0)] = weight == 0 ? 0 : row[top] - std::log(weight);
   }
 }
 
@@ -109,129 +71,215 @@ Tensor with_heads(Context& context, const Tensor& tensor, int64_t heads) {
                  shape);
 }
 
-Tensor scaled_dot_product(Context& context, const Tensor& query, Tensor key, Tensor value,
-                          const std::optional<Tensor>& mask, double dropout, bool is_causal,
-                          std::optional<double> scale, bool is_grouped) {
-  LITEVM_CHECK(dropout == 0, "dropout_p is not supported; call eval() before exporting");
-  LITEVM_CHECK(std::min({query.rank(), key.rank(), value.rank()}) >= 2,
-               "too few dimensions in query {}, key {} or value {}", query.shape(), key.shape(),
-               value.shape());
-  LITEVM_CHECK(
-      is_floating(query.dtype()) && key.dtype() == query.dtype() && value.dtype() == query.dtype(),
-      "expected one floating dtype, got {}, {} and {}", query.dtype(), key.dtype(), value.dtype());
-  LITEVM_CHECK(!mask || mask->dtype() == DType::Bool || mask->dtype() == DType::Float32 ||
-                   mask->dtype() == query.dtype(),
-               "attn_mask cannot be {}", mask->dtype());
-  if (is_grouped) {
-    const int64_t heads = query.size(wrap_dim(-3, query.rank()));
-    key = with_heads(context, key, heads);
-    value = with_heads(context, value, heads);
-  }
-  const auto batch_of = [](const Tensor& each) {
-    return IntSpan(each.shape().first(each.rank() - 2));
-  };
-  const auto rows = [](const Tensor& each) { return each.size(each.rank() - 2); };
-  const auto columns = [](const Tensor& each) { return each.shape().back(); };
-  LITEVM_CHECK(columns(key) == columns(query) && rows(key) == rows(value),
-               "query {}, key {} and value {} do not fit together", query.shape(), key.shape(),
-               value.shape());
-  const Dims batch =
-      broadcast_shapes(broadcast_shapes(batch_of(query), batch_of(key)), batch_of(value));
+IntSpan batch_of(const Tensor& matrices) {
+  return matrices.shape().first(matrices.rank() - 2);
+}
 
-  // PyTorch's fused kernel, which takes only the usual case, lays its result out like the query.
-  const auto is_usual = [&](const Tensor& each) {
-    return each.rank() == 4 && batch_of(each) == IntSpan(batch) && each.stride(3) == 1 &&
-           columns(each) == columns(query) && rows(each) > 0;
-  };
-  const bool is_fused = is_usual(query) && is_usual(key) && is_usual(value) &&
-                        (!mask || mask->rank() == 2 || mask->rank() == 4);
-  Tensor result =
-      is_fused ? empty_like(context, query, query.dtype())
-               : context.empty(with_matrix(batch, rows(query), columns(value)), query.dtype());
-  const auto batched = [&](const Tensor& each) {
-    return expand(each, with_matrix(batch, rows(each), columns(each)));
-  };
-  attend(context, batched(query), batched(key), batched(value), result,
-         {.scale = scale.value_or(1 / std::sqrt(static_cast<double>(columns(query)))),
-          .bias = mask && mask->dtype() == DType::Bool ? bias_from(context, *mask, true) : mask,
-          .is_causal = is_causal,
-          .blind_queries_give_zero = true});
+int64_t rows_of(const Tensor& matrices) {
+  return matrices.size(matrices.rank() - 2);
+}
+
+int64_t columns_of(const Tensor& matrices) {
+  return matrices.shape().back();
+}
+
+// The operands of one of the operators, checked and broadcast.
+class Operands {
+ public:
+  Operands(Context& context, const Tensor& query, const Tensor& key, const Tensor& value,
+           bool is_grouped)
+      : query_(query), key_(key), value_(value) {
+    LITEVM_CHECK(std::min({query.rank(), key.rank(), value.rank()}) >= 2,
+                 "too few dimensions in query {}, key {} or value {}", query.shape(), key.shape(),
+                 value.shape());
+    LITEVM_CHECK(is_floating(query.dtype()) && key.dtype() == query.dtype() &&
+                     value.dtype() == query.dtype(),
+                 "expected one floating dtype, got {}, {} and {}", query.dtype(), key.dtype(),
+                 value.dtype());
+    LITEVM_CHECK(columns_of(key) == columns_of(query) && rows_of(key) == rows_of(value),
+                 "query {}, key {} and value {} do not fit together", query.shape(), key.shape(),
+                 value.shape());
+    if (is_grouped) {
+      const int64_t heads = query.size(wrap_dim(-3, query.rank()));
+      key_ = with_heads(context, key, heads);
+      value_ = with_heads(context, value, heads);
+    }
+    batch_ = broadcast_shapes(broadcast_shapes(batch_of(query), batch_of(key_)), batch_of(value_));
+  }
+
+  double scale_or_default(std::optional<double> scale) const {
+    return scale.value_or(1 / std::sqrt(static_cast<double>(columns_of(query_))));
+  }
+
+  // The case that PyTorch's fused kernel takes, which lays its result out like the query.
+  bool is_usual() const {
+    const auto fits = [&](const Tensor& each) {
+      return each.rank() == 4 && batch_of(each) == IntSpan(batch_) && each.stride(3) == 1 &&
+             columns_of(each) == columns_of(query_) && rows_of(each) > 0;
+    };
+    return fits(query_) && fits(key_) && fits(value_);
+  }
+
+  void attend_into(Context& context, const Tensor& result, const Attention& attention) const {
+    const auto batched = [&](const Tensor& each) {
+      return expand(each, with_matrix(batch_, rows_of(each), columns_of(each)));
+    };
+    attend(context, batched(query_), batched(key_), batched(value_), result, attention);
+  }
+
+  // The result, and the weights if they are wanted.
+  std::tuple<Tensor, Tensor> attend_unfused(Context& context, Attention attention,
+                                            bool keeps_weights) const {
+    LITEVM_CHECK(!attention.is_causal || !attention.bias,
+                 "Explicit attn_mask should not be set when is_causal=True");
+    const auto rows_like = [&](int64_t columns) {
+      return context.empty(with_matrix(batch_, rows_of(query_), columns), query_.dtype());
+    };
+    if (keeps_weights) attention.weights = rows_like(rows_of(key_));
+    const Tensor result = rows_like(columns_of(value_));
+    attend_into(context, result, attention);
+    return {result, attention.weights};
+  }
+
+ private:
+  Tensor query_;
+  Tensor key_;
+  Tensor value_;
+  Dims batch_;
+};
+
+// A bool mask says which keys may be seen. Any other is added to the scores.
+std::optional<Tensor> bias_for(const Context& context, const std::optional<Tensor>& mask,
+                               DType dtype) {
+  if (mask && mask->dtype() == DType::Bool) return bias_from_mask(context, *mask, true);
+  LITEVM_CHECK(!mask || mask->dtype() == DType::Float32 || mask->dtype() == dtype,
+               "attn_mask cannot be {}", mask->dtype());
+  return mask;
+}
+
+Tensor scaled_dot_product(Context& context, const Tensor& query, const Tensor& key,
+                          const Tensor& value, const std::optional<Tensor>& mask, double dropout,
+                          bool is_causal, std::optional<double> scale, bool is_grouped) {
+  const Operands operands(context, query, key, value, is_grouped);
+  const Attention attention{operands.scale_or_default(scale),
+                            bias_for(context, mask, query.dtype()), is_causal, Softmax::Safe,
+                            dropout};
+  if (!operands.is_usual() || dropout > 0 || (mask && mask->rank() != 2 && mask->rank() != 4))
+    return std::get<0>(operands.attend_unfused(context, attention, false));
+  Tensor result = empty_like(context, query, query.dtype());
+  operands.attend_into(context, result, attention);
   return result;
 }
 
-// The mean over dimension 1 of contiguous weights.
-Tensor mean_over_heads(Context& context, const Tensor& weights) {
-  const int64_t heads = weights.size(1);
-  const int64_t area = weights.size(2) * weights.size(3);
-  Tensor mean = context.empty(without(weights.shape(), 1), weights.dtype());
-  dispatch(FloatElements(), weights.dtype(), [&]<class T>() {
-    for (int64_t i = 0; i < mean.numel(); ++i) {
-      const T* first = weights.data<T>() + i / area * heads * area + i % area;
-      T sum = 0;
-      for (int64_t head = 0; head < heads; ++head) sum += first[head * area];
-      mean.data<T>()[i] = sum / static_cast<T>(heads);
-    }
-  });
-  return mean;
+// The form of torch 1.13, in which a query that may see no key gives NaN.
+std::tuple<Tensor, Tensor> early_scaled_dot_product(Context& context, const Tensor& query,
+                                                    const Tensor& key, const Tensor& value,
+                                                    const std::optional<Tensor>& mask,
+                                                    double dropout, bool /*needs_weights*/,
+                                                    bool is_causal) {
+  const Operands operands(context, query, key, value, false);
+  return operands.attend_unfused(
+      context,
+      {operands.scale_or_default({}), bias_for(context, mask, query.dtype()), is_causal,
+       Softmax::Plain, dropout},
+      true);
 }
 
-std::tuple<Tensor, Tensor> multi_head(Context& context, const Tensor& query, const Tensor& key,
-                                      const Tensor& value, int64_t width, int64_t heads,
-                                      const Tensor& qkv_weight, const Tensor& qkv_bias,
-                                      const Tensor& out_weight, const Tensor& out_bias,
-                                      const std::optional<Tensor>& mask, bool needs_weights,
-                                      bool averages_weights, std::optional<int64_t> mask_type) {
-  constexpr int64_t kKeyPaddingMask = 1;
-  LITEVM_CHECK(query.rank() == 3 && query.size(2) == width && key.shape() == query.shape() &&
-                   value.shape() == query.shape(),
-               "expected query, key and value of shape [batch, length, {}], got {}, {} and {}",
-               width, query.shape(), key.shape(), value.shape());
-  LITEVM_CHECK(heads > 0 && width % heads == 0, "{} features cannot be divided among {} heads",
-               width, heads);
-  LITEVM_CHECK(qkv_weight.shape() == IntSpan({checked_mul(3, width), width}) &&
-                   qkv_bias.shape() == IntSpan({3 * width}),
-               "qkv_weight {} and qkv_bias {} do not fit {} features", qkv_weight.shape(),
-               qkv_bias.shape(), width);
-  const int64_t batch = query.size(0);
-  const int64_t length = query.size(1);
-  const auto by_head = [&](const Tensor& each) {
-    return transposed(reshape(context, each, {batch, length, heads, width / heads}), 1, 2);
-  };
-  const auto project = [&](const Tensor& input, int64_t third) {
-    return by_head(nn::linear(context, input, narrow(qkv_weight, 0, third * width, width),
-                              narrow(qkv_bias, 0, third * width, width)));
-  };
-
-  const int64_t head_width = width / heads;
-  Attention attention{.scale = 1 / std::sqrt(static_cast<double>(head_width))};
-  if (mask) {
-    attention.bias = bias_from(context, *mask, false);
-    if (mask_type == kKeyPaddingMask && mask->rank() == 2)
-      attention.bias = unsqueeze(unsqueeze(*attention.bias, 1), 1);
-  }
-  if (needs_weights)
-    attention.weights = context.empty({batch, heads, length, length}, query.dtype());
-  const Tensor joined = context.empty(query.shape(), query.dtype());
-  attend(context, project(query, 0), project(key, 1), project(value, 2), by_head(joined),
-         attention);
-  return {nn::linear(context, joined, out_weight, out_bias),
-          needs_weights && averages_weights ? mean_over_heads(context, attention.weights)
-                                            : attention.weights};
+// Even a bool mask is added.
+std::tuple<Tensor, Tensor> unfused(Context& context, const Tensor& query, const Tensor& key,
+                                   const Tensor& value, const std::optional<Tensor>& mask,
+                                   double dropout, bool is_causal,
+                                   const std::optional<Tensor>& dropout_mask,
+                                   std::optional<double> scale, bool is_grouped) {
+  LITEVM_CHECK(!dropout_mask || dropout <= 0, "dropout_mask is not supported");
+  const Operands operands(context, query, key, value, is_grouped);
+  return operands.attend_unfused(
+      context, {operands.scale_or_default(scale), mask, is_causal, Softmax::Safe, dropout}, true);
 }
 
+std::tuple<Tensor, Tensor> fused(Context& context, const Tensor& query, const Tensor& key,
+                                 const Tensor& value, double dropout, bool is_causal,
+                                 const std::optional<Tensor>& mask, std::optional<double> scale) {
+  LITEVM_CHECK(query.rank() == 4 && key.rank() == 4 && value.rank() == 4 &&
+                   key.size(0) == query.size(0) && value.size(0) == query.size(0) &&
+                   value.size(3) == query.size(3),
+               "expected 4-D operands with one batch and head size, got {}, {} and {}",
+               query.shape(), key.shape(), value.shape());
+  LITEVM_CHECK(dropout == 0, "the fused kernel does not support dropout");
+  LITEVM_CHECK(!mask || (is_floating(mask->dtype()) && (mask->rank() == 2 || mask->rank() == 4)),
+               "expected a floating attn_mask of 2 or 4 dimensions");
+  const Operands operands(context, query, key, value, true);
+  const Tensor log_sums = transpose(
+      context.empty({query.size(0), query.size(2), query.size(1)}, arithmetic_dtype(query.dtype())),
+      1, 2);
+  const Tensor result = empty_like(context, query, query.dtype());
+  operands.attend_into(context, result,
+                       {.scale = operands.scale_or_default(scale),
+                        .bias = bias_for(context, mask, query.dtype()),
+                        .is_causal = is_causal,
+                        .softmax = Softmax::Safe,
+                        .log_sums = unsqueeze(log_sums, -1)});
+  return {result, log_sums};
+}
+
+// Those that can apply dropout draw random numbers.
 constexpr std::array kRows{
     op<scaled_dot_product>(
         "aten::scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? "
         "attn_mask=None, float dropout_p=0., bool is_causal=False, *, float? scale=None, bool "
-        "enable_gqa=False) -> Tensor"),
-    op<multi_head>("aten::_native_multi_head_attention(Tensor query, Tensor key, Tensor value, int "
-                   "embed_dim, int num_head, Tensor qkv_weight, Tensor qkv_bias, Tensor "
-                   "proj_weight, Tensor proj_bias, Tensor? mask=None, bool need_weights=True, bool "
-                   "average_attn_weights=True, int? mask_type=None) -> (Tensor, Tensor)"),
+        "enable_gqa=False) -> Tensor")
+        .with(Trait::Impure),
+    op<early_scaled_dot_product>(
+        "aten::_scaled_dot_product_attention(Tensor query, Tensor key, Tensor value, Tensor? "
+        "attn_mask=None, float dropout_p=0., bool need_attn_weights=False, bool is_causal=False) "
+        "-> (Tensor, Tensor)")
+        .with(Trait::Impure),
+    op<unfused>(
+        "aten::_scaled_dot_product_attention_math(Tensor query, Tensor key, Tensor value, Tensor? "
+        "attn_mask=None, float dropout_p=0., bool is_causal=False, Tensor? dropout_mask=None, *, "
+        "float? scale=None, bool enable_gqa=False) -> (Tensor, Tensor)")
+        .with(Trait::Impure),
+    op<fused>("aten::_scaled_dot_product_flash_attention_for_cpu(Tensor query, Tensor key, Tensor "
+              "value, float dropout_p=0., bool is_causal=False, *, Tensor? attn_mask=None, float? "
+              "scale=None) -> (Tensor output, Tensor logsumexp)"),
 };
 
 }  // namespace
 
-extern constinit const OpTable attention_operators{kRows};
+void attend(Context& context, const Tensor& query, const Tensor& key, const Tensor& value,
+            const Tensor& result, const Attention& attention) {
+  const IntSpan batch = batch_of(query);
+  const DType dtype = arithmetic_dtype(query.dtype());
+  const Dims score_shape = with_matrix(batch, rows_of(query), rows_of(key));
+  const Tensor biases = attention.bias ? expand(*attention.bias, score_shape) : Tensor();
+  const auto is_empty = [](const Tensor& each) { return !each.defined() || each.numel() == 0; };
+  if (is_empty(result) && is_empty(attention.weights) && is_empty(attention.log_sums)) return;
+  for (int64_t i = 0, count = count_elements(batch); i < count; ++i) {
+    context.check_deadline();
+    const auto part = [&](const Tensor& whole) {
+      return cast(context, matrix_at(whole, i), dtype);
+    };
+    const Tensor scores =
+        contiguous(context, linear(context, part(query), part(key), std::nullopt));
+    const Tensor bias = biases.defined() ? contiguous(context, part(biases)) : Tensor();
+    Tensor weights;
+    dispatch(FloatElements(), dtype, [&]<class T>() {
+      adjust<T>(scores, bias, attention);
+      weights = softmax(context, scores, 1, attention.softmax);
+      if (attention.log_sums.defined())
+        store_log_sums<T>(scores, weights, matrix_at(attention.log_sums, i));
+    });
+    if (attention.dropout > 0) weights = dropout(context, weights, attention.dropout, true);
+    if (attention.weights.defined()) copy_into(context, matrix_at(attention.weights, i), weights);
+    copy_into(context, matrix_at(result, i),
+              linear(context, weights, transpose(part(value), 0, 1), std::nullopt));
+  }
+}
+
+}  // namespace litevm::nn
+
+namespace litevm {
+
+extern constinit const OpTable attention_operators{nn::kRows};
 
 }  // namespace litevm

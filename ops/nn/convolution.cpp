@@ -2,9 +2,12 @@
 
 #include "core/copy.h"
 #include "core/dtypes.h"
+#include "ops/elementwise/arithmetic.h"
 #include "ops/nn/images.h"
 #include "ops/nn/plain.h"
 #include "ops/nn/weights.h"
+#include "ops/tensor/reinterpret.h"
+#include "ops/tensor/slices.h"
 
 namespace litevm::nn {
 namespace {
@@ -46,27 +49,12 @@ Dims result_shape(const Convolution& convolution, const Tensor& input) {
   return shape;
 }
 
-MemoryFormat result_format(const Convolution& convolution, const Tensor& input, IntSpan shape) {
-  if (convolution.backend == Convolution::Backend::Xnnpack) {
-    // PyTorch computes this one channels-last, and keeps those strides if they are also contiguous.
-    const bool is_both =
-        has_format(shape, strides_for(shape, MemoryFormat::ChannelsLast), MemoryFormat::Contiguous);
-    return is_both ? MemoryFormat::ChannelsLast : apparent_format(input);
-  }
-  return input.numel() == 0 ? MemoryFormat::Contiguous
-                            : inherited_format(input, convolution.weight);
-}
-
-kernels::Windows windows_of(const Convolution& convolution, const Tensor& input, IntSpan shape) {
-  const auto axis = [&](size_t index) {
-    return kernels::Axis{.input = input.size(kLeading + index),
-                         .output = shape[kLeading + index],
-                         .kernel = convolution.weight.size(kLeading + index),
-                         .stride = convolution.stride[index],
-                         .padding = convolution.padding[index],
-                         .dilation = convolution.dilation[index]};
-  };
-  return {input.size(0), axis(0), axis(1)};
+// The format that PyTorch gives the result of convolving an input that is not empty.
+MemoryFormat inherited_format(const Tensor& input, const Tensor& weight) {
+  // Only oneDNN keeps volumes channels-last, and PyTorch uses it for float32.
+  if (input.rank() == 5 && input.dtype() != DType::Float32) return MemoryFormat::Contiguous;
+  const MemoryFormat format = apparent_format(input);
+  return format != MemoryFormat::Contiguous ? format : apparent_format(weight);
 }
 
 void convolve_floats(const Context& context, const Weights& weights,
@@ -167,31 +155,77 @@ Tensor stack_slices(const Context& context, const Convolution& convolution, cons
                   {input.size(0) * depth, input.size(1) * z.kernel, input.size(3), input.size(4)});
 }
 
-Tensor convolve_volumes(Context& context, const Convolution& convolution, const Tensor& input,
-                        const Clamp& clamp) {
-  const Dims shape = result_shape(convolution, input);
-  if (input.numel() == 0) return context.empty(shape, input.dtype());
+// A 3-D convolution, as a 2-D one over what stack_slices gives.
+Convolution over_slices(const Context& context, const Convolution& convolution) {
   const Tensor& weight = convolution.weight;
   const Dims filters{weight.size(0), weight.size(1) * weight.size(2), weight.size(3),
                      weight.size(4)};
-  const Convolution planar(reshaped(context, weight, filters), convolution.bias,
-                           without(convolution.stride, 0), without(convolution.padding, 0),
-                           without(convolution.dilation, 0), convolution.groups);
-  const Tensor images =
-      convolve(context, planar, stack_slices(context, convolution, input, shape[2]), clamp);
+  return {reshaped(context, weight, filters), convolution.bias,
+          without(convolution.stride, 0),     without(convolution.padding, 0),
+          without(convolution.dilation, 0),   convolution.groups};
+}
+
+Tensor convolve_volumes(const Context& context, const Convolution& convolution, const Tensor& input,
+                        FunctionRef<Tensor(const Tensor& slices)> convolve_slices) {
+  const Dims shape = result_shape(convolution, input);
+  if (input.numel() == 0) return context.empty(shape, input.dtype());
+  const Tensor images = convolve_slices(stack_slices(context, convolution, input, shape[2]));
   const IntSpan steps = images.strides();
   const Tensor result = images.view_with(
       shape, {shape[2] * steps[0], steps[1], steps[0], steps[2], steps[3]}, images.offset());
-  return contiguous(context, result, inherited_format(input, weight));
+  return contiguous(context, result, inherited_format(input, convolution.weight));
 }
+
+class PreparedVolumeConvolution final : public PreparedOp {
+ public:
+  // The weight is contiguous, so reshaping it needs no memory.
+  PreparedVolumeConvolution(const Convolution& convolution, const Epilogue& epilogue)
+      : convolution_(convolution),
+        slices_(over_slices(Context(), convolution), epilogue, Layout::Exact) {}
+
+  std::optional<size_t> result_rank() const override { return 5; }
+
+  Tensor run(Context& context, const Tensor& input, const Tensor*) const override {
+    if (input.numel() == 0 || misfit(convolution_, input)) return {};
+    return convolve_volumes(context, convolution_, input, [&](const Tensor& slices) {
+      return slices_.run(context, slices, nullptr);
+    });
+  }
+
+ private:
+  Convolution convolution_;
+  PreparedConvolution slices_;
+};
 
 }  // namespace
 
-MemoryFormat inherited_format(const Tensor& input, const Tensor& weight) {
-  // Only oneDNN keeps volumes channels-last, and PyTorch uses it for float32.
-  if (input.rank() == 5 && input.dtype() != DType::Float32) return MemoryFormat::Contiguous;
-  const MemoryFormat format = apparent_format(input);
-  return format != MemoryFormat::Contiguous ? format : apparent_format(weight);
+Dims convolved_shape(const Convolution& convolution, const Tensor& input) {
+  const std::optional<std::string> problem = misfit(convolution, input);
+  LITEVM_CHECK(!problem, "{}", *problem);
+  return result_shape(convolution, input);
+}
+
+MemoryFormat result_format(const Convolution& convolution, const Tensor& input, IntSpan shape) {
+  if (convolution.backend == Convolution::Backend::Xnnpack) {
+    // PyTorch computes this one channels-last, and keeps those strides if they are also contiguous.
+    const bool is_both =
+        has_format(shape, strides_for(shape, MemoryFormat::ChannelsLast), MemoryFormat::Contiguous);
+    return is_both ? MemoryFormat::ChannelsLast : apparent_format(input);
+  }
+  return input.numel() == 0 ? MemoryFormat::Contiguous
+                            : inherited_format(input, convolution.weight);
+}
+
+kernels::Windows windows_of(const Convolution& convolution, const Tensor& input, IntSpan shape) {
+  const auto axis = [&](size_t index) {
+    return kernels::Axis{.input = input.size(kLeading + index),
+                         .output = shape[kLeading + index],
+                         .kernel = convolution.weight.size(kLeading + index),
+                         .stride = convolution.stride[index],
+                         .padding = convolution.padding[index],
+                         .dilation = convolution.dilation[index]};
+  };
+  return {input.size(0), axis(0), axis(1)};
 }
 
 Convolution::Convolution(Tensor weight_tensor, std::optional<Tensor> bias_tensor, IntSpan strides,
@@ -226,15 +260,27 @@ Convolution::Convolution(Tensor weight_tensor, std::optional<Tensor> bias_tensor
 
 Tensor convolve(Context& context, const Convolution& convolution, const Tensor& input,
                 const Clamp& clamp) {
-  const std::optional<std::string> problem = misfit(convolution, input);
-  LITEVM_CHECK(!problem, "{}", *problem);
-  if (input.rank() == 5) return convolve_volumes(context, convolution, input, clamp);
+  const Dims shape = convolved_shape(convolution, input);
+  if (is_complex(input.dtype())) {
+    return convolve_complex(
+        context, input, convolution.weight, convolution.bias,
+        [&](const Tensor& x, const Tensor& weight, const std::optional<Tensor>& bias) {
+          Convolution real = convolution;
+          real.weight = weight;
+          real.bias = bias;
+          return convolve(context, real, x);
+        });
+  }
+  if (input.rank() == 5) {
+    return convolve_volumes(context, convolution, input, [&](const Tensor& slices) {
+      return convolve(context, over_slices(context, convolution), slices, clamp);
+    });
+  }
   if (input.rank() == 3) {
     const Tensor rows = add_height(contiguous(context, input));
     return drop_height(convolve(context, over_rows(convolution), rows, clamp));
   }
   const DType dtype = working_dtype(input.dtype());
-  const Dims shape = result_shape(convolution, input);
   const MemoryFormat format = result_format(convolution, input, shape);
   if (input.numel() == 0) return context.empty(shape, input.dtype(), format);
 
@@ -253,14 +299,42 @@ Tensor convolve(Context& context, const Convolution& convolution, const Tensor& 
                  is_relaid(input) ? Layout::Free : Layout::Exact);
 }
 
+Tensor convolve_complex(Context& context, const Tensor& input, const Tensor& weight,
+                        const std::optional<Tensor>& bias,
+                        FunctionRef<Tensor(const Tensor& input, const Tensor& weight,
+                                           const std::optional<Tensor>& bias)>
+                            convolve_real) {
+  constexpr int64_t kReal = 0;
+  constexpr int64_t kImaginary = 1;
+  settle_layout(context, input);
+  const auto part = [](const Tensor& whole, int64_t which) {
+    return select(view_as_real(whole), -1, which);
+  };
+  // The input's real part times one part of the weight, and its imaginary part times the other.
+  const auto combined = [&](int64_t which) {
+    const Tensor first = convolve_real(part(input, kReal), part(weight, which),
+                                       bias ? std::optional(part(*bias, which)) : std::nullopt);
+    const Tensor second =
+        convolve_real(part(input, kImaginary), part(weight, 1 - which), std::nullopt);
+    return elementwise::add(context, first, second, which == kReal ? -1 : 1);
+  };
+  const Tensor real = combined(kReal);
+  Tensor result = empty_like(context, real, input.dtype());
+  copy_into(context, part(result, kReal), real);
+  copy_into(context, part(result, kImaginary), combined(kImaginary));
+  return result;
+}
+
 std::unique_ptr<PreparedOp> prepare_convolution(const Convolution& convolution,
                                                 const Epilogue& epilogue, Layout layout) {
   const size_t spatial = convolution.stride.size();
-  if (spatial == 3 || !are_plain_weights(convolution.weight, convolution.bias)) return nullptr;
-  const auto channels = static_cast<size_t>(convolution.weight.size(0));
-  if (epilogue.affine &&
-      (epilogue.affine->scale.size() != channels || epilogue.affine->shift.size() != channels))
+  if (!are_plain_weights(convolution.weight, convolution.bias) ||
+      !fits_channels(epilogue, convolution.weight.size(0)))
     return nullptr;
+  if (spatial == 3) {
+    if (epilogue.adds_residual || !convolution.weight.is_contiguous()) return nullptr;
+    return std::make_unique<PreparedVolumeConvolution>(convolution, epilogue);
+  }
   if (spatial == 1) return std::make_unique<PreparedLineConvolution>(convolution, epilogue);
   return std::make_unique<PreparedConvolution>(convolution, epilogue, layout);
 }

@@ -6,6 +6,7 @@
 #include "core/layout.h"
 #include "core/prepared_op.h"
 #include "core/shape.h"
+#include "ops/kernels/window.h"
 
 namespace litevm::nn {
 
@@ -28,14 +29,24 @@ struct Convolution {
   Backend backend;
 };
 
-// The format that PyTorch gives the result of convolving an input that is not empty.
-MemoryFormat inherited_format(const Tensor& input, const Tensor& weight);
+// The shape of the result. Throws unless the batched `input` can be convolved.
+Dims convolved_shape(const Convolution& convolution, const Tensor& input);
+// The format that PyTorch gives that result, and where the windows of a 2-D convolution lie.
+MemoryFormat result_format(const Convolution& convolution, const Tensor& input, IntSpan shape);
+kernels::Windows windows_of(const Convolution& convolution, const Tensor& input, IntSpan shape);
 
 // `input` is batched, and may be relaid. `clamp` applies to float32 only.
 Tensor convolve(Context& context, const Convolution& convolution, const Tensor& input,
                 const Clamp& clamp = {});
 
-// Null unless the weights are float32, the convolution is 1-D or 2-D, and the epilogue fits them.
+// Any kind of convolution of complex tensors, from four of real ones.
+Tensor convolve_complex(Context& context, const Tensor& input, const Tensor& weight,
+                        const std::optional<Tensor>& bias,
+                        FunctionRef<Tensor(const Tensor& input, const Tensor& weight,
+                                           const std::optional<Tensor>& bias)>
+                            convolve_real);
+
+// Null unless the weights are float32 and the epilogue fits them.
 std::unique_ptr<PreparedOp> prepare_convolution(const Convolution& convolution,
                                                 const Epilogue& epilogue, Layout layout);
 

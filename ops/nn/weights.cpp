@@ -70,6 +70,11 @@ std::optional<Epilogue> after_clamp(const std::optional<Clamp>& clamp, const Epi
   return Epilogue{.clamp = Clamp{through(clamp->low), through(clamp->high)}};
 }
 
+bool fits_channels(const Epilogue& epilogue, int64_t channels) {
+  return !epilogue.affine || (std::ssize(epilogue.affine->scale) == channels &&
+                              std::ssize(epilogue.affine->shift) == channels);
+}
+
 bool fits_as_residual(const Tensor& residual, IntSpan shape, IntSpan strides) {
   return residual.dtype() == DType::Float32 && residual.shape() == shape &&
          IntSpan(apparent_strides(residual)) == strides;

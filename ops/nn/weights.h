@@ -43,6 +43,9 @@ bool are_plain_weights(const Tensor& weight, const std::optional<Tensor>& bias);
 // combine.
 std::optional<Epilogue> after_clamp(const std::optional<Clamp>& clamp, const Epilogue& epilogue);
 
+// Whether the affine part, if there is one, has a value for each of `channels`.
+bool fits_channels(const Epilogue& epilogue, int64_t channels);
+
 // Whether a PreparedOp can add `residual` to a result that the model sees with these strides.
 bool fits_as_residual(const Tensor& residual, IntSpan shape, IntSpan strides);
 

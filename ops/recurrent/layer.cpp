@@ -47,10 +47,37 @@ void check_shape(const std::optional<Tensor>& tensor, IntSpan shape, std::string
                tensor->shape());
 }
 
+// 16-bit floats are computed as float32, and the states are rounded only at the end.
+Tensor run_widened(Context& context, Cell cell, const Tensor& data, IntSpan batch_sizes,
+                   const Weights& weights, const State& state, bool backwards) {
+  const auto wide = [&](const Tensor& tensor) {
+    LITEVM_CHECK(tensor.dtype() == data.dtype(), "the input is {}, but a parameter is {}",
+                 data.dtype(), tensor.dtype());
+    return cast(context, tensor, DType::Float32);
+  };
+  const auto wide_if = [&](const std::optional<Tensor>& tensor) {
+    return tensor ? std::optional(wide(*tensor)) : std::nullopt;
+  };
+  const auto dense = [&](const Tensor& tensor) {
+    return tensor.defined() ? contiguous(context, wide(tensor)) : tensor;
+  };
+  const State working{dense(state.hidden), dense(state.cell)};
+  const Tensor result =
+      run_layer(context, cell, wide(data), batch_sizes,
+                {wide(weights.input), wide(weights.hidden), wide_if(weights.input_bias),
+                 wide_if(weights.hidden_bias), wide_if(weights.projection)},
+                working, backwards);
+  copy_into(context, state.hidden, working.hidden);
+  if (state.cell.defined()) copy_into(context, state.cell, working.cell);
+  return cast(context, result, data.dtype());
+}
+
 }  // namespace
 
 Tensor run_layer(Context& context, Cell cell, const Tensor& data, IntSpan batch_sizes,
                  const Weights& weights, const State& state, bool backwards) {
+  if (arithmetic_dtype(data.dtype()) != data.dtype())
+    return run_widened(context, cell, data, batch_sizes, weights, state, backwards);
   const Tensor& memory = cell == Cell::Lstm ? state.cell : state.hidden;
   const int64_t width = memory.size(1);
   const int64_t outputs = state.hidden.size(1);

@@ -5,6 +5,7 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "ops/tensor/reorder.h"
 #include "ops/tensor/views.h"
 
 namespace litevm {
@@ -52,7 +53,7 @@ std::tuple<Tensor, Tensor> pack(Context& context, const Tensor& input, const Ten
                                 bool batch_first) {
   LITEVM_CHECK(input.rank() >= 2 && input.numel() > 0, "cannot pack a tensor of shape {}",
                input.shape());
-  const Tensor padded = batch_first ? swap_time_and_batch(input) : input;
+  const Tensor padded = batch_first ? transpose(input, 0, 1) : input;
   LITEVM_CHECK(lengths.numel() == padded.size(1), "expected {} lengths, got {}", padded.size(1),
                lengths.numel());
   const Tensor batch_sizes =
@@ -78,7 +79,7 @@ std::tuple<Tensor, Tensor> pad(Context& context, const Tensor& data, const Tenso
   fill(context, padded, padding);
   for_each_step(padded, data, sizes,
                 [&](const Tensor& to, const Tensor& from) { copy_into(context, to, from); });
-  return {batch_first ? swap_time_and_batch(padded) : padded, conjugate_counts(context, sizes)};
+  return {batch_first ? transpose(padded, 0, 1) : padded, conjugate_counts(context, sizes)};
 }
 
 constexpr std::array kRows{
@@ -96,14 +97,6 @@ std::vector<int64_t> read_batch_sizes(const Tensor& batch_sizes, const Tensor& d
   LITEVM_CHECK(total(sizes) == data.size(0), "batch_sizes add up to {}, but the data has {} rows",
                total(sizes), data.size(0));
   return sizes;
-}
-
-Tensor swap_time_and_batch(const Tensor& tensor) {
-  Dims shape(tensor.shape());
-  Dims strides(tensor.strides());
-  std::swap(shape[0], shape[1]);
-  std::swap(strides[0], strides[1]);
-  return make_view(tensor, shape, strides, tensor.offset());
 }
 
 }  // namespace recurrent

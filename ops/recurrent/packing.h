@@ -10,7 +10,4 @@ namespace litevm::recurrent {
 // The rows at each step, once they are known never to grow and to add up to the rows of `data`.
 std::vector<int64_t> read_batch_sizes(const Tensor& batch_sizes, const Tensor& data);
 
-// A view with the first two dimensions exchanged.
-Tensor swap_time_and_batch(const Tensor& tensor);
-
 }  // namespace litevm::recurrent

@@ -1,8 +1,9 @@
 #include "ops/recurrent/stack.h"
 
 #include "core/copy.h"
-#include "ops/recurrent/packing.h"
+#include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
+#include "ops/tensor/slices.h"
 #include "ops/tensor/views.h"
 
 namespace litevm::recurrent {
@@ -13,12 +14,6 @@ void check_state(const State& state, IntSpan leading) {
     LITEVM_CHECK(!each.defined() || IntSpan(each.shape().first(leading.size())) == leading,
                  "expected a state whose shape starts with {}, got {}", leading, each.shape());
   }
-}
-
-Tensor matrix_at(const Tensor& states, int64_t index) {
-  if (!states.defined()) return states;
-  return make_view(states, states.shape().subspan(1), states.strides().subspan(1),
-                   index * states.stride(0));
 }
 
 }  // namespace
@@ -53,7 +48,8 @@ Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batc
         context.empty({data.size(0), checked_mul(width, stack.directions)}, data.dtype());
     for (int64_t direction = 0; direction < stack.directions; ++direction) {
       const int64_t index = layer * stack.directions + direction;
-      const State own{matrix_at(state.hidden, index), matrix_at(state.cell, index)};
+      const State own{select(state.hidden, 0, index),
+                      state.cell.defined() ? select(state.cell, 0, index) : Tensor()};
       copy_into(context, narrow(joined, 1, direction * width, width),
                 run_layer(context, stack.cell, data, batch_sizes, stack.weights[index], own,
                           direction == 1));
@@ -66,7 +62,7 @@ Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batc
 Tensor run_padded(Context& context, const Stack& stack, const Tensor& input, bool batch_first,
                   const State& state) {
   LITEVM_CHECK(input.rank() == 3, "expected an input of 3 dimensions, got shape {}", input.shape());
-  const Tensor by_time = batch_first ? swap_time_and_batch(input) : input;
+  const Tensor by_time = batch_first ? transpose(input, 0, 1) : input;
   const int64_t steps = by_time.size(0);
   const int64_t batch = by_time.size(1);
   LITEVM_CHECK(steps > 0, "Expected sequence length to be larger than 0 in RNN");
@@ -76,7 +72,7 @@ Tensor run_padded(Context& context, const Stack& stack, const Tensor& input, boo
       run_stack(context, stack, reshape(context, by_time, {steps * batch, by_time.size(2)}),
                 IntSpan(sizes.data<int64_t>(), steps), state);
   const Tensor output = reshape(context, packed, {steps, batch, packed.size(1)});
-  return batch_first ? swap_time_and_batch(output) : output;
+  return batch_first ? transpose(output, 0, 1) : output;
 }
 
 State step(Context& context, Cell cell, const Tensor& input, const Weights& weights, State state) {

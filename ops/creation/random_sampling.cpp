@@ -146,6 +146,9 @@ double draw_binomial(Generator& generator, double trials, double p) {
 }
 
 Tensor binomial(Context& context, const Tensor& trials, const Tensor& p, OwnGenerator) {
+  LITEVM_CHECK_AS(Value, is_floating(trials.dtype()) && is_floating(p.dtype()),
+                  "binomial only supports floating-point dtypes, got {} and {}", trials.dtype(),
+                  p.dtype());
   LITEVM_CHECK(trials.dtype() == p.dtype(), "Found dtype {} but expected {}", p.dtype(),
                trials.dtype());
   const Dims shape = broadcast_shapes(trials.shape(), p.shape());

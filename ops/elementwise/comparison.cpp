@@ -27,11 +27,8 @@ Tensor is_nan(Context& context, Activation self) {
 
 constexpr KernelOptions kWithBool{.accepts_bool = true};
 
-constexpr auto is_finite = [](auto x) {
-  return std::isfinite(std::real(x)) && std::isfinite(std::imag(x));
-};
-
-constexpr Kernel kIsFinite = make_kernel<Domain::All>(is_finite, kWithBool);
+constexpr Kernel kIsFinite = make_kernel<Domain::All>(
+    [](auto x) { return std::isfinite(std::real(x)) && std::isfinite(std::imag(x)); }, kWithBool);
 constexpr Kernel kIsInf = make_kernel<Domain::All>(
     [](auto x) { return std::isinf(std::real(x)) || std::isinf(std::imag(x)); }, kWithBool);
 constexpr Kernel kIsPosInf =
@@ -43,12 +40,16 @@ constexpr Kernel kIsReal =
 constexpr Kernel kSignBit =
     make_wide_kernel<Domain::Reals>([](auto x) { return std::signbit(x); }, kWithBool);
 
-template <bool EqualNan>
-constexpr Kernel kIsClose = make_kernel<Domain::FloatsAndComplex>(
+constexpr auto is_close = [](auto a, auto b, auto relative, auto absolute) {
+  const auto distance = std::abs(a - b);
+  return a == b ||
+         (std::isfinite(distance) && distance <= std::real(absolute) + std::abs(relative * b));
+};
+
+constexpr Kernel kIsClose = make_kernel<Domain::FloatsAndComplex>(is_close, kPromoting);
+constexpr Kernel kIsCloseOrBothNan = make_kernel<Domain::FloatsAndComplex>(
     [](auto a, auto b, auto relative, auto absolute) {
-      if (a == b || (EqualNan && a != a && b != b)) return true;
-      const auto distance = std::abs(a - b);
-      return std::isfinite(distance) && distance <= std::real(absolute) + std::abs(relative * b);
+      return (a != a && b != b) || is_close(a, b, relative, absolute);
     },
     kPromoting);
 
@@ -61,7 +62,7 @@ Tensor isclose(Context& context, Activation self, Activation other, double rtol,
   if (rtol == 0 && atol == 0 && can_cast(self->dtype(), DType::Int64)) {
     return apply(context, kEq, {self, other});
   }
-  return apply(context, equal_nan ? kIsClose<true> : kIsClose<false>,
+  return apply(context, equal_nan ? kIsCloseOrBothNan : kIsClose,
                {self, other, {Scalar(rtol), Role::Parameter}, {Scalar(atol), Role::Parameter}});
 }
 

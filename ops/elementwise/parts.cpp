@@ -6,6 +6,7 @@
 #include "core/wrapping.h"
 #include "ops/elementwise/rows.h"
 #include "ops/elementwise/wide_kernel.h"
+#include "ops/tensor/reinterpret.h"
 
 namespace litevm {
 namespace {
@@ -22,6 +23,12 @@ constexpr Kernel kAbs = make_kernel<Domain::All>(
       }
     },
     {.simd = kernels::abs_loop});
+
+Tensor magnitude(Context& context, Activation self) {
+  LITEVM_CHECK(self.reuse != Activation::Reuse::Intended || !is_complex(self->dtype()),
+               "In-place abs is not supported for complex tensors.");
+  return apply(context, kAbs, {self});
+}
 
 constexpr Kernel kNeg =
     make_kernel<Domain::All>([](auto x) { return wrapping_neg(x); }, {.simd = kernels::neg_loop});
@@ -73,6 +80,11 @@ Tensor make_complex(Context& context, Activation first, Activation second) {
 constexpr Kernel kLdexp = make_kernel<Domain::FloatsAndComplex>(
     []<class T>(T x, T exponent) { return x * std::pow(T{2}, exponent); }, kPromoting);
 
+// PyTorch multiplies by a contiguous tensor of powers, which shows in the result's strides.
+Tensor times_power_of_two(Context& context, Activation self, Activation exponent) {
+  return apply(context, kLdexp, {self, contiguous(context, exponent.tensor)});
+}
+
 constexpr Kernel kSignificand = make_wide_kernel(
     [](double x) {
       int exponent = 0;
@@ -98,34 +110,45 @@ constexpr Kernel kNextAfter =
 
 // A step in float32 would round back to where it began.
 template <class Half>
-constexpr Kernel kNextHalf = make_wide_kernel([](double from, double to) -> double {
+double next_half(double from, double to) {
   if (from == to) return to;
   if (std::isnan(from) || std::isnan(to)) return from + to;
   auto next = convert<Half>(from == 0 ? std::copysign(0.0, to) : from);
   const bool grows = from == 0 || (from < to) == (from > 0);
   next.bits = static_cast<uint16_t>(next.bits + (grows ? 1 : -1));
   return convert<double>(next);
-});
+}
+
+constexpr Kernel kNextFloat16 =
+    make_wide_kernel([](double from, double to) { return next_half<Float16>(from, to); });
+constexpr Kernel kNextBFloat16 =
+    make_wide_kernel([](double from, double to) { return next_half<BFloat16>(from, to); });
 
 Tensor nextafter(Context& context, Activation self, Activation other) {
   const DType dtype = common_dtype({self, other});
-  if (dtype == DType::Float16) return apply(context, kNextHalf<Float16>, {self, other});
-  return apply(context, dtype == DType::BFloat16 ? kNextHalf<BFloat16> : kNextAfter, {self, other});
+  if (dtype == DType::Float16) return apply(context, kNextFloat16, {self, other});
+  return apply(context, dtype == DType::BFloat16 ? kNextBFloat16 : kNextAfter, {self, other});
 }
 
 constexpr std::array kSingles{
-    op<call<kAbs, Activation>>("prim::abs(Tensor x) -> Tensor"),
+    op<magnitude>("prim::abs(Tensor x) -> Tensor"),
+    op<magnitude>("aten::abs(Tensor self) -> Tensor").in_place().out("out"),
+    op<magnitude>("aten::absolute(Tensor self) -> Tensor").in_place().out("out"),
     op<positive>("aten::positive(Tensor(a) self) -> Tensor(a)"),
     op<sgn>("aten::sgn(Tensor self) -> Tensor").in_place().out("out"),
     op<call<kAngle, Activation>>("aten::angle(Tensor self) -> Tensor").out("out"),
+    op<conjugate>("aten::conj_physical(Tensor self) -> Tensor")
+        .in_place()
+        .out("out")
+        .with(Trait::MayReturnInput),
     op<make_complex<kFromCartesian>>("aten::complex(Tensor real, Tensor imag) -> Tensor")
         .out("out")
         .with(Trait::ExactOut),
     op<make_complex<kFromPolar>>("aten::polar(Tensor abs, Tensor angle) -> Tensor")
         .out("out")
         .with(Trait::ExactOut),
-    of_tensors<"aten::ldexp.Tensor", kLdexp>,
-    op<update<call<kLdexp, Activation, Activation>, Activation>>(
+    op<times_power_of_two>("aten::ldexp.Tensor(Tensor self, Tensor other) -> Tensor").out("out"),
+    op<update<times_power_of_two, Activation>>(
         "aten::ldexp_(Tensor(a!) self, Tensor other) -> Tensor(a!)"),
     op<frexp>("aten::frexp.Tensor(Tensor self) -> (Tensor mantissa, Tensor exponent)")
         .out("Tensor_out")
@@ -133,9 +156,7 @@ constexpr std::array kSingles{
     op<nextafter>("aten::nextafter(Tensor self, Tensor other) -> Tensor").in_place().out("out"),
 };
 
-constexpr auto kRows = join(unary<"aten::abs", kAbs>,             //
-                            unary<"aten::absolute", kAbs>,        //
-                            unary<"aten::neg", kNeg>,             //
+constexpr auto kRows = join(unary<"aten::neg", kNeg>,             //
                             unary<"aten::negative", kNeg>,        //
                             unary<"aten::sign", kSign>,           //
                             binary<"aten::copysign", kCopySign>,  //

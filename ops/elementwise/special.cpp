@@ -11,15 +11,22 @@ namespace {
 
 using namespace elementwise;
 
-template <double (*Function)(double)>
-constexpr Kernel kOf = make_wide_kernel([](double x) { return Function(x); }, kPromoting);
+using RealFunction = double (*)(double);
+
+template <RealFunction Function>
+struct Calling {
+  double operator()(double x) const { return Function(x); }
+};
+
+template <RealFunction Function>
+constexpr Kernel kOf = make_wide_kernel(Calling<Function>(), kPromoting);
 
 double erfc(double x) {
   return std::erfc(x);
 }
 
 double ndtr(double x) {
-  return std::erfc(-x / std::numbers::sqrt2) / 2;
+  return (1 + std::erf(x / std::numbers::sqrt2)) / 2;
 }
 
 double log_gamma(double x) {

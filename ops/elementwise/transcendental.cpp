@@ -73,8 +73,10 @@ constexpr Kernel kTanh = hot([](auto x) { return std::tanh(x); }, kernels::tanh_
 constexpr Kernel kAsinh = cold([](auto x) { return std::asinh(x); });
 constexpr Kernel kAcosh = cold([](auto x) { return std::acosh(x); });
 constexpr Kernel kAtanh = cold([](auto x) { return std::atanh(x); });
-constexpr Kernel kSinc =
-    cold([]<class T>(T x) { return x == T{} ? T{1} : std::sin(pi * x) / (pi * x); });
+constexpr Kernel kSinc = hot([]<class T>(T x) {
+  const T angle = x * static_cast<decltype(std::real(x))>(pi);
+  return x == T{} ? T{1} : std::sin(angle) / angle;
+});
 
 constexpr Kernel kAtan2 =
     make_kernel<Domain::Floats>([](auto y, auto x) { return std::atan2(y, x); }, kPromoting);

@@ -64,3 +64,22 @@ def test_incomplete_gamma_of_a_huge_shape_follows_wilson_and_hilferty():
 def test_nextafter_steps_by_one_half(dtype):
     x = torch.tensor([0.0, -0.0, 1.0, -1.0, 6e-8, 65504, math.inf, math.nan], dtype=dtype)
     check("nextafter(x, y).float()", x[:, None], x, rtol=0, atol=0)
+
+
+EDGES = torch.tensor([0.0, -0.0, math.inf, -math.inf, math.nan, -1, -2.5, 1, 0.3, 1e-30, 50, -100])
+OF_ONE = """
+    exp2 expm1 log log1p log2 log10 sin cos tan asin acosh atanh sinc logit frac angle erfc lgamma
+    isinf isposinf isneginf isfinite signbit nan_to_num hardshrink softshrink log_sigmoid
+"""
+OF_TWO = """
+    atan2 hypot logaddexp logaddexp2 xlogy special_xlog1py igamma igammac copysign nextafter ldexp
+    fmax fmin heaviside isclose
+"""
+
+
+@pytest.mark.parametrize(
+    "call",
+    [*(f"{name}(x)" for name in OF_ONE.split()), *(f"{name}(x, y)" for name in OF_TWO.split())],
+)
+def test_zeros_infinities_and_nan_give_what_pytorch_gives(call):
+    check(f"ops.aten.{call}.float()", EDGES[:, None], EDGES, rtol=1e-5, atol=1e-30)

@@ -69,6 +69,33 @@ bool copy_in_bands(const Context& context, const Tensor& to, const Tensor& from,
   return true;
 }
 
+// Integers mean the same in two tensors only if those have the same parameters.
+void check_same_quantization(const Tensor& to, const Tensor& from) {
+  const Quantization* ours = TensorImpl::of(to).quantization.get();
+  const Quantization* theirs = TensorImpl::of(from).quantization.get();
+  const bool are_same =
+      ours == theirs || (ours != nullptr && theirs != nullptr && !ours->axis && !theirs->axis &&
+                         ours->scale == theirs->scale && ours->zero_point == theirs->zero_point);
+  LITEVM_CHECK(are_same, "not implemented for {} tensors", from.dtype());
+}
+
+// Two elements share each byte, so only whole bytes that are in the same order can be copied.
+void copy_nibbles(const Tensor& to, const Tensor& from) {
+  LITEVM_CHECK(to.shape() == from.shape() && to.is_contiguous() && from.is_contiguous() &&
+                   to.offset() % 2 == 0 && from.offset() % 2 == 0,
+               "not implemented for strided {} tensors", to.dtype());
+  if (to.numel() > 0) std::memmove(to.raw_data(), from.raw_data(), to.numel() - to.numel() / 2);
+}
+
+double real_in(const Tensor& tensor, const Quantization& quantization) {
+  const void* data = tensor.raw_data();
+  const double level = tensor.dtype() == DType::QUInt8  ? *static_cast<const uint8_t*>(data)
+                       : tensor.dtype() == DType::QInt8 ? *static_cast<const int8_t*>(data)
+                                                        : *static_cast<const int32_t*>(data);
+  return static_cast<float>(quantization.scale) *
+         static_cast<float>(level - static_cast<double>(quantization.zero_point));
+}
+
 }  // namespace
 
 ConvertRun converter(DType to, DType from) {
@@ -90,8 +117,10 @@ ConvertRun converter(DType to, DType from) {
 void copy_into(const Context& context, const Tensor& to, const Tensor& from) {
   if (to.is(from)) return;
   check_writable(to);
-  check_no_partial_overlap(to, from);
   const ConvertRun run = converter(to.dtype(), from.dtype());
+  if (is_quantized(to.dtype())) check_same_quantization(to, from);
+  if (to.dtype() == DType::QUInt4x2) return copy_nibbles(to, from);
+  check_no_partial_overlap(to, from);
   StridedLoop loop(to.shape());
   loop.add(to).add(from);
   if (copy_in_bands(context, to, from, run)) return;
@@ -169,6 +198,9 @@ Tensor scalar_tensor(const Context& context, const Scalar& value, DType dtype) {
 Scalar item(const Tensor& tensor) {
   LITEVM_CHECK(tensor.numel() == 1, "a Tensor with {} elements cannot be converted to Scalar",
                tensor.numel());
+  const Quantization* quantization = TensorImpl::of(tensor).quantization.get();
+  if (quantization != nullptr && !quantization->axis && tensor.dtype() != DType::QUInt4x2)
+    return real_in(tensor, *quantization);
   return dispatch(AllElements(), tensor.dtype(), [&]<class T>() -> Scalar {
     if constexpr (std::is_same_v<T, bool>)
       return *static_cast<uint8_t*>(tensor.raw_data()) != 0;

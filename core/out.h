@@ -5,7 +5,8 @@
 
 namespace litevm {
 
-// Copies `result` into `out`, resizing that if its shape differs. Returns `out`.
+// Copies `result` into `out`, resizing that if its shape differs. Returns `out`, which
+// takes the parameters of a quantized result.
 Tensor store_out(Context& context, const Tensor& out, const Tensor& result);
 
 }  // namespace litevm

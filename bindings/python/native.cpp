@@ -34,7 +34,9 @@ void bind_tensor(nb::module_& native) {
   nb::class_<Tensor>(native, "Tensor")
       .def_prop_ro("dtype", [](const Tensor& self) { return dtype_name(self.dtype()); })
       .def("to_float32", [](const Tensor& self) { return self.to(DType::Float32); })
-      .def("export", &export_tensor);
+      .def("dequantize", &dequantized)
+      .def("export", &export_tensor)
+      .def("export_quantized", &export_quantized);
 }
 
 std::optional<SimdTarget> simd_target_named(const std::optional<std::string>& name) {

@@ -1,6 +1,7 @@
 #include "tensors.h"
 
 #include <litevm/error.h>
+#include <litevm/quantized.h>
 #include <nanobind/ndarray.h>
 
 #include <algorithm>
@@ -68,6 +69,20 @@ Tensor view_of(nb::handle capsule) {
                              std::shared_ptr<void>(new WritableArray(array), release_array));
 }
 
+// From what _convert.quantized_parts gives.
+Tensor import_quantized(const nb::tuple& items) {
+  QuantizedParts parts{import_tensor(items[0])};
+  if (items[3].is_none()) {
+    parts.scale = nb::cast<double>(items[1]);
+    parts.zero_point = nb::cast<int64_t>(items[2]);
+  } else {
+    parts.scales = import_tensor(items[1]);
+    parts.zero_points = import_tensor(items[2]);
+    parts.axis = nb::cast<int64_t>(items[3]);
+  }
+  return make_quantized(parts);
+}
+
 }  // namespace
 
 bool is_tensor(nb::handle object) {
@@ -75,6 +90,8 @@ bool is_tensor(nb::handle object) {
 }
 
 Tensor import_tensor(nb::handle object) {
+  if (nb::getattr(object, "is_quantized", nb::none()).ptr() == Py_True)
+    return import_quantized(nb::tuple(call(helper("quantized_parts"), object)));
   Tensor tensor = view_of(call(helper("shared_capsule"), object));
   if (!tensor.defined()) tensor = view_of(call(helper("copied_capsule"), object));
   if (!tensor.defined()) {
@@ -104,6 +121,14 @@ nb::object export_tensor(const Tensor& tensor) {
   return nb::ndarray<nb::array_api>(view->raw_data(), shape.size(), shape.data(), owner,
                                     view->strides().data(), dtype->theirs(), nb::device::cpu::value)
       .cast();
+}
+
+nb::tuple export_quantized(const Tensor& tensor) {
+  const QuantizedParts parts = quantized_parts(tensor);
+  const nb::object integers = export_tensor(parts.integers);
+  if (!parts.axis) return nb::make_tuple(integers, parts.scale, parts.zero_point, nb::none());
+  return nb::make_tuple(integers, export_tensor(parts.scales), export_tensor(parts.zero_points),
+                        *parts.axis);
 }
 
 }  // namespace litevm::python

@@ -15,4 +15,8 @@ Tensor import_tensor(nanobind::handle object);
 // An object with `__dlpack__` and the buffer protocol, which keeps the tensor's memory alive.
 nanobind::object export_tensor(const Tensor& tensor);
 
+// The exported integers, the scale and the zero point, and an axis or None. With an axis, the
+// scales and zero points are exported tensors too.
+nanobind::tuple export_quantized(const Tensor& tensor);
+
 }  // namespace litevm::python

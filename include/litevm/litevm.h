@@ -11,6 +11,7 @@
 #include <litevm/inspect.h>
 #include <litevm/module.h>
 #include <litevm/program.h>
+#include <litevm/quantized.h>
 #include <litevm/save.h>
 #include <litevm/system.h>
 #include <litevm/tensor.h>

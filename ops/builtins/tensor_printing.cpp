@@ -7,6 +7,7 @@
 #include "core/shape.h"
 #include "ops/builtins/printing.h"
 #include "ops/builtins/sequence.h"
+#include "ops/quantized/quantized_tensor.h"
 
 namespace litevm::builtins {
 namespace {
@@ -28,6 +29,9 @@ std::string_view type_name(DType dtype) {
     case DType::Complex64: return "ComplexFloat";
     case DType::Complex128: return "ComplexDouble";
     case DType::Bool: return "Bool";
+    case DType::QUInt8: return "QUInt8";
+    case DType::QInt8: return "QInt8";
+    case DType::QInt32: return "QInt32";
     default: fail(ErrorKind::Operator, "cannot print a {} tensor", dtype);
   }
 }
@@ -132,14 +136,31 @@ void append_elements(const Context& context, std::string& out, const Tensor& ten
   }
 }
 
+void append_quantization(const Context& context, std::string& out, const Quantization& parameters) {
+  if (!parameters.axis) {
+    return append_text(out, text(", qscheme: per_tensor_affine, scale: {}, zero_point: {}",
+                                 parameters.scale, parameters.zero_point));
+  }
+  append_text(out, text(", qscheme: per_channel_affine{}, scales: ",
+                        is_floating(parameters.zero_points.dtype()) ? "_float_qparams" : ""));
+  append_tensor(context, out, parameters.scales);
+  append_text(out, ", zero_points: ");
+  append_tensor(context, out, parameters.zero_points);
+  append_text(out, text(", axis: {}", *parameters.axis));
+}
+
 }  // namespace
 
 void append_tensor(const Context& context, std::string& out, const Tensor& tensor) {
   const std::string_view type = type_name(tensor.dtype());
-  if (tensor.numel() > 0) append_elements(context, out, tensor);
+  const bool has_levels = is_quantized(tensor.dtype());
+  if (tensor.numel() > 0)
+    append_elements(context, out, has_levels ? quantized::dequantize(context, tensor) : tensor);
   std::string sizes;
   for (const int64_t size : tensor.shape()) sizes += text("{}{}", sizes.empty() ? "" : ",", size);
-  append_text(out, text("[ CPU{}Type{{{}}} ]", type, sizes));
+  append_text(out, text("[ {}CPU{}Type{{{}}}", has_levels ? "Quantized" : "", type, sizes));
+  if (has_levels) append_quantization(context, out, quantized::quantization_of(tensor));
+  append_text(out, " ]");
 }
 
 }  // namespace litevm::builtins

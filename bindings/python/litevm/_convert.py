@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import sys
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,24 @@ def copied_capsule(tensor: Any) -> object:
     return shared_capsule(np.array(array, dtype=array.dtype.newbyteorder("=")))
 
 
+def quantized_parts(tensor: Any) -> tuple[Any, Any, Any, int | None]:
+    """A view of the integers in PyTorch's quantized tensor, its scale, zero point and axis."""
+    torch = sys.modules["torch"]
+    stored = {torch.quint8: torch.uint8, torch.qint8: torch.int8, torch.qint32: torch.int32}
+    if tensor.dtype not in stored:
+        raise TypeError(f"litevm takes no {tensor.dtype} tensor as an argument")
+    view = (tensor.storage_offset(), tensor.shape, tensor.stride())
+    integers = torch.empty(0, dtype=stored[tensor.dtype]).set_(tensor.untyped_storage(), *view)
+    if tensor.qscheme() == torch.per_tensor_affine:
+        return integers, tensor.q_scale(), tensor.q_zero_point(), None
+    scales, zero_points = tensor.q_per_channel_scales(), tensor.q_per_channel_zero_points()
+    return integers, scales, zero_points, tensor.q_per_channel_axis()
+
+
+def is_quantized(tensor: _native.Tensor) -> bool:
+    return tensor.dtype.startswith("q")
+
+
 def to_numpy(tensor: _native.Tensor) -> NDArray[Any]:
     if tensor.dtype == "bfloat16":
         tensor = tensor.to_float32()
@@ -43,7 +62,7 @@ def to_numpy(tensor: _native.Tensor) -> NDArray[Any]:
 
 
 def to_numpy_copy(tensor: _native.Tensor) -> NDArray[Any]:
-    return np.array(to_numpy(tensor))
+    return np.array(to_numpy(tensor.dequantize() if is_quantized(tensor) else tensor))
 
 
 @functools.lru_cache(maxsize=256)

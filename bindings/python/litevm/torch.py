@@ -9,8 +9,10 @@ import os
 from typing import IO, Any
 
 import torch
+from torch.utils.dlpack import from_dlpack
 
 from litevm import _native, _torch_errors
+from litevm._convert import is_quantized
 from litevm._errors import Error
 from litevm._files import FilePath
 from litevm._module import Module, export_operator_list, load
@@ -27,7 +29,20 @@ _DTYPES = (
 
 
 def _to_torch(tensor: _native.Tensor) -> torch.Tensor:
-    return torch.utils.dlpack.from_dlpack(tensor.export())
+    if not is_quantized(tensor):
+        return from_dlpack(tensor.export())
+    exported, scale, zero_point, axis = tensor.export_quantized()
+    integers = from_dlpack(exported)
+    dtype = getattr(torch, tensor.dtype)
+    if axis is None:
+        result = torch._empty_affine_quantized([0], scale=scale, zero_point=zero_point, dtype=dtype)
+    else:
+        scales, zero_points = from_dlpack(scale), from_dlpack(zero_point)
+        result = torch._empty_per_channel_affine_quantized(
+            [0], scales=scales, zero_points=zero_points, axis=axis, dtype=dtype
+        )
+    view = (integers.storage_offset(), integers.shape, integers.stride())
+    return result.set_(integers.untyped_storage(), *view)
 
 
 def _from_torch(argument: object) -> object:

@@ -1,0 +1,51 @@
+// Running an ordinary operator on the integers or the real values of a quantized tensor.
+#pragma once
+
+#include "core/registry.h"
+#include "core/schema_text.h"
+
+namespace litevm::quantized {
+
+// Throws if this build lacks the operator.
+std::shared_ptr<const Operator> find_plain(std::string_view name);
+
+template <Literal Name>
+const Operator& plain() {
+  static const std::shared_ptr<const Operator> found = find_plain(Name);
+  return *found;
+}
+
+// For an operator that has one result, a tensor. Every argument must be given.
+Tensor call_plain(Context& context, const Operator& callee, std::initializer_list<Value> arguments);
+
+// Answers a call whose first argument is quantized, with the help of the ordinary operator.
+using Adapter = void (*)(Context& context, const Operator& callee, Arguments arguments,
+                         Value* results);
+
+namespace detail {
+
+template <Adapter Adapt, Literal Name>
+void call_adapted(Context& context, Arguments arguments, Value* results) {
+  Adapt(context, plain<Name>(), arguments, results);
+}
+
+template <Literal Name>
+litevm::detail::CppSignature plain_signature() {
+  return plain<Name>().row().signature();
+}
+
+}  // namespace detail
+
+// A for_quantized() row for each of the names.
+template <Adapter Adapt, Literal... Names>
+inline constexpr std::array<OpRow, sizeof...(Names)> adapted{
+    OpRow{kSchema<Names>, detail::call_adapted<Adapt, Names>, detail::plain_signature<Names>}.with(
+        Trait::ForQuantized)...};
+
+// For an operator that only moves elements, or chooses among them by their order: its first result
+// gets the parameters of its first argument.
+void on_integers(Context& context, const Operator& callee, Arguments arguments, Value* results);
+// The same for one that takes only uint8, and never looks at values.
+void on_bytes(Context& context, const Operator& callee, Arguments arguments, Value* results);
+
+}  // namespace litevm::quantized

@@ -2,20 +2,52 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "core/strided_loop.h"
 #include "core/wrapping.h"
 #include "ops/nn/images.h"
 #include "ops/nn/known.h"
-#include "ops/nn/plain.h"
 #include "ops/nn/weights.h"
 
 namespace litevm::nn {
 namespace {
 
 using Bias = std::optional<Tensor>;
+using Complex = std::complex<double>;
 
 // A matrix product is a 1x1 convolution of an image that has a pixel for each row.
 kernels::Windows row_windows(int64_t rows) {
   return {.x = {.input = rows, .output = rows}};
+}
+
+// multiply_into for the dtypes that have no kernel. `right` is contiguous too.
+template <class T>
+void multiply_plainly(const Context& context, const Tensor& left, const Tensor& right,
+                      const Bias& bias, const Tensor& result) {
+  constexpr int64_t kProductsPerTask = 1 << 15;
+  const int64_t outputs = right.size(0);
+  const int64_t inputs = right.size(1);
+  const T* rows = left.data<T>();
+  const T* columns = right.data<T>();
+  const T* biases = bias ? bias->data<T>() : nullptr;
+  const int64_t bias_step = bias ? bias->stride(0) : 0;
+  T* to = result.data<T>();
+  context.parallel_ranges(result.numel(), kProductsPerTask / inputs, [&](int64_t at, int64_t end) {
+    for (; at < end; ++at) {
+      const int64_t output = at % outputs;
+      if (output % 64 == 0) context.check_deadline();
+      const T* row = rows + at / outputs * inputs;
+      const T* column = columns + output * inputs;
+      // Several sums, so that an addition need not wait for the one before.
+      std::array<Wrapping<T>, 4> sums{};
+      int64_t i = 0;
+      for (; i + 4 <= inputs; i += 4) {
+        for (int64_t j = 0; j < 4; ++j) sums[j] += wrapping_mul(row[i + j], column[i + j]);
+      }
+      for (; i < inputs; ++i) sums[0] += wrapping_mul(row[i], column[i]);
+      if (biases != nullptr) sums[1] += biases[output * bias_step];
+      to[at] = static_cast<T>((sums[0] + sums[1]) + (sums[2] + sums[3]));
+    }
+  });
 }
 
 Dims product_shape(const Tensor& input, int64_t outputs) {
@@ -24,12 +56,12 @@ Dims product_shape(const Tensor& input, int64_t outputs) {
   return shape;
 }
 
-// input @ weight.T + bias in the working dtype. `bias`, if given, has a value for each output.
+// input @ weight.T + bias in the product dtype. `bias`, if given, has a value for each output.
 Tensor multiply(const Context& context, const Tensor& input, const Tensor& weight, Bias bias,
                 const Clamp& clamp = {}) {
   LITEVM_CHECK(input.dtype() == weight.dtype(), "cannot multiply {} and {} matrices", input.dtype(),
                weight.dtype());
-  const DType dtype = working_dtype(input.dtype());
+  const DType dtype = product_dtype(input.dtype());
   const int64_t outputs = weight.size(0);
   const int64_t inputs = weight.size(1);
   Tensor result = context.empty(product_shape(input, outputs), dtype);
@@ -52,27 +84,12 @@ Tensor multiply_add(const Context& context, const Tensor& input, const Tensor& w
                     const Clamp& clamp = {}) {
   LITEVM_CHECK(addend.dtype() == weight.dtype(), "cannot add a {} tensor to a {} product",
                addend.dtype(), weight.dtype());
-  if (addend.shape() == IntSpan{weight.size(0)} && beta.to<double>() == 1 &&
-      alpha.to<double>() == 1)
+  if (addend.shape() == IntSpan{weight.size(0)} && beta.to<Complex>() == 1.0 &&
+      alpha.to<Complex>() == 1.0)
     return multiply(context, input, weight, addend, clamp);
 
   Tensor result = multiply(context, input, weight, std::nullopt);
-  const Tensor expanded = context.empty(result.shape(), result.dtype());
-  LITEVM_CHECK(IntSpan(broadcast_shapes(addend.shape(), result.shape())) == result.shape(),
-               "cannot add a tensor of shape {} to a product of shape {}", addend.shape(),
-               result.shape());
-  copy_into(context, expanded, addend);
-  dispatch(Elements<float, double, int64_t>(), result.dtype(), [&]<class T>() {
-    const auto addend_scale = static_cast<Wrapping<T>>(beta.to<T>());
-    const auto product_scale = static_cast<Wrapping<T>>(alpha.to<T>());
-    const T* from = expanded.data<T>();
-    T* to = result.data<T>();
-    // A factor of 0 hides even a NaN.
-    for (int64_t i = 0, count = result.numel(); i < count; ++i) {
-      to[i] = static_cast<T>((product_scale == 0 ? 0 : product_scale * to[i]) +
-                             (addend_scale == 0 ? 0 : addend_scale * from[i]));
-    }
-  });
+  scale_and_add(context, result, addend, beta, alpha);
   return result;
 }
 
@@ -148,32 +165,54 @@ constexpr std::array kRows{
     op<linear_operator>("aten::linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor")
         .prepare(prepare)
         .out("out"),
-    op<mm>("aten::mm(Tensor self, Tensor mat2) -> Tensor").out("out"),
+    op<mm>("aten::mm(Tensor self, Tensor mat2) -> Tensor").out("out").with(Trait::ExactOut),
     op<addmm>("aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, "
               "Scalar alpha=1) -> Tensor")
-        .out("out"),
+        .in_place()
+        .out("out")
+        .with(Trait::ExactOut),
 };
 
 }  // namespace
 
+DType product_dtype(DType dtype) {
+  return is_complex(dtype) ? DType::Complex128 : working_dtype(dtype);
+}
+
 void multiply_into(const Context& context, const Tensor& left, const Tensor& right,
                    const Bias& bias, const Tensor& result, const Clamp& clamp) {
-  const int64_t outputs = right.size(0);
-  const int64_t inputs = right.size(1);
-  const int64_t rows = result.numel() / outputs;
   if (result.dtype() == DType::Float32) {
     Weights(right, bias, 1, Lifetime::Call)
-        .apply(context, row_windows(rows), {left.data<float>()},
+        .apply(context, row_windows(result.numel() / right.size(0)), {left.data<float>()},
                {result.data<float>(), nullptr, clamp});
     return;
   }
-  const auto as_pixels = [](const Tensor& matrix, int64_t count, int64_t row_step, int64_t columns,
-                            int64_t column_step) {
-    return matrix.view_with({count, columns, 1, 1}, {row_step, column_step, 1, 1}, matrix.offset());
-  };
-  plain_convolve(context, row_windows(rows), as_pixels(left, rows, inputs, inputs, 1),
-                 as_pixels(right, outputs, right.stride(0), inputs, right.stride(1)), bias,
-                 as_pixels(result, rows, outputs, outputs, 1));
+  dispatch(Elements<double, int64_t, Complex>(), result.dtype(), [&]<class T>() {
+    multiply_plainly<T>(context, left, contiguous(context, right), bias, result);
+  });
+}
+
+void scale_and_add(const Context& context, const Tensor& product, const Tensor& addend,
+                   const Scalar& beta, const Scalar& alpha) {
+  LITEVM_CHECK(IntSpan(broadcast_shapes(addend.shape(), product.shape())) == product.shape(),
+               "cannot add a tensor of shape {} to a product of shape {}", addend.shape(),
+               product.shape());
+  check_fits(beta, product.dtype());
+  check_fits(alpha, product.dtype());
+  const Tensor terms = cast(context, addend, product.dtype());
+  dispatch(Elements<float, double, int64_t, Complex>(), product.dtype(), [&]<class T>() {
+    const auto scaled = [](T factor, T value) {
+      return factor == T{} ? T{} : wrapping_mul(factor, value);
+    };
+    const T addend_scale = beta.to<T>();
+    const T product_scale = alpha.to<T>();
+    StridedLoop loop(product.shape());
+    loop.add(product).add(terms).run_parallel(context, [&](const StridedLoop::Run& run) {
+      T* to = &run.at<T>(0, 0);
+      for (int64_t i = 0; i < run.count; ++i)
+        to[i] = wrapping_add(scaled(product_scale, to[i]), scaled(addend_scale, run.at<T>(1, i)));
+    });
+  });
 }
 
 Tensor linear(const Context& context, const Tensor& input, const Tensor& weight, const Bias& bias,

@@ -4,14 +4,23 @@
 #include <optional>
 
 #include "core/prepared_op.h"
+#include "core/scalar.h"
 
 namespace litevm::nn {
 
-// result := left @ right.T + bias, unchecked. All have one working dtype and some elements, and
+// The dtype in which a product of such matrices is computed. Throws for one that has none.
+DType product_dtype(DType dtype);
+
+// result := left @ right.T + bias, unchecked. All have one product dtype and some elements, and
 // `left` and `result` are contiguous.
 void multiply_into(const Context& context, const Tensor& left, const Tensor& right,
                    const std::optional<Tensor>& bias, const Tensor& result,
                    const Clamp& clamp = {});
+
+// product := beta * addend + alpha * product, where a factor of 0 hides even a NaN. `product` is
+// contiguous and has the product dtype of `addend`, which must broadcast to it.
+void scale_and_add(const Context& context, const Tensor& product, const Tensor& addend,
+                   const Scalar& beta, const Scalar& alpha);
 
 // input @ weight.T + bias, as aten::linear. `clamp` applies to float32 with a bias of one dimension
 // or none.

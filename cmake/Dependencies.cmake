@@ -16,3 +16,8 @@ set_target_properties(pthreadpool::pthreadpool PROPERTIES
   IMPORTED_LOCATION ${PTHREADPOOL_LIBRARY}
   INTERFACE_INCLUDE_DIRECTORIES ${PTHREADPOOL_INCLUDE_DIR}
   INTERFACE_LINK_LIBRARIES Threads::Threads)
+
+# Only KissFFT's C++ header is used. Its CMake package would link the C library as well.
+find_path(KISSFFT_INCLUDE_DIR kissfft/kissfft.hh REQUIRED)
+add_library(kissfft::header INTERFACE IMPORTED)
+set_target_properties(kissfft::header PROPERTIES INTERFACE_INCLUDE_DIRECTORIES ${KISSFFT_INCLUDE_DIR})

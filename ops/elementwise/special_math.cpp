@@ -70,6 +70,20 @@ double positive_zeta(double x, double q) {
   return sum;
 }
 
+// For `a` below 1 and x below 2, where subtracting the lower tail from 1 would cancel (8.7.3).
+double upper_gamma_of_small(double a, double x) {
+  const double log_factorial =
+      a < 1e-6 ? a * (a * pi * pi / 12 - std::numbers::egamma) : std::lgamma(a + 1);
+  const double log_scale = a * std::log(x) - log_factorial;
+  double sum = 0;
+  double power = 1;
+  for (int k = 1; k < 28; ++k) {
+    power *= -x / k;
+    sum += power / (a + k);
+  }
+  return -std::expm1(log_scale) - a * sum * std::exp(log_scale);
+}
+
 // Temme's expansion (8.12.3), since the series and the fraction take about sqrt(a) steps.
 GammaTails incomplete_gamma_of_large(double a, double x) {
   const double mu = (x - a) / a;
@@ -163,7 +177,7 @@ GammaTails incomplete_gamma(double a, double x) {
     double sum = 1;  // 8.7.1
     double term = 1;
     for (int k = 1; k < kMostSteps && term > sum * kEpsilon; ++k) sum += term *= x / (a + k);
-    return {scale * sum, 1 - scale * sum};
+    return {scale * sum, a < 1 ? upper_gamma_of_small(a, x) : 1 - scale * sum};
   }
   // Legendre's continued fraction (8.9.2), by Lentz's method.
   double denominator = x + 1 - a;

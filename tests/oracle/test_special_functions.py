@@ -72,7 +72,7 @@ OF_ONE = """
     isinf isposinf isneginf isfinite signbit nan_to_num hardshrink softshrink log_sigmoid
 """
 OF_TWO = """
-    atan2 hypot logaddexp logaddexp2 xlogy special_xlog1py igamma igammac copysign nextafter ldexp
+    atan2 hypot logaddexp xlogy special_xlog1py igamma igammac copysign nextafter ldexp
     fmax fmin heaviside isclose
 """
 
@@ -83,3 +83,12 @@ OF_TWO = """
 )
 def test_zeros_infinities_and_nan_give_what_pytorch_gives(call):
     check(f"ops.aten.{call}.float()", EDGES[:, None], EDGES, rtol=1e-5, atol=1e-30)
+
+
+def test_logaddexp2_follows_its_definition():
+    # PyTorch is no reference here: for -1 and -1 it gives -1e-8, not 0.
+    model = Pair(script_source("def run(self, x, y):\n  return torch.logaddexp2(x, y)\n")).models[0]
+    x = EDGES.numpy().astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        want = np.logaddexp2(x[:, None], x)
+    np.testing.assert_allclose(model.run_method("run", EDGES[:, None], EDGES), want, 1e-6)

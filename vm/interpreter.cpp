@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "bytecode/structural.h"
+#include "core/nested.h"
 #include "debug/failure.h"
 
 namespace litevm {
@@ -147,9 +148,13 @@ class Interpreter {
     if (!modules_) modules_.emplace(frames_.front().self);
     const std::string path = module_path_at({frame_->function, &call, frame_->self},
                                             inputs_of(call), instruments_.debug, *modules_);
-    for (const Value& result : results) hand_to_caller(context_, result);
+    std::vector<Value> shown(results.begin(), results.end());
+    for (Value& result : shown) {
+      if (result.is_tensor() && is_nested(result.as_tensor())) result.reset();
+      hand_to_caller(context_, result);
+    }
     try {
-      (*instruments_.observer)({unit_.operators[call.index].name, path, results});
+      (*instruments_.observer)({unit_.operators[call.index].name, path, shown});
     } catch (const std::exception&) {
       throw ObserverFailure{std::current_exception()};
     }
@@ -158,7 +163,7 @@ class Interpreter {
   bool try_prepared(const Instruction& attempt) {
     if (instruments_.observer != nullptr) return false;
     for (const Operand operand : attempt.inputs) {
-      if (!read(operand).is_tensor()) return false;
+      if (!read(operand).is_tensor() || is_nested(read(operand).as_tensor())) return false;
     }
     const Tensor* residual = attempt.inputs.size() == 2 ? &input(attempt, 1).as_tensor() : nullptr;
     Tensor result = unit_.prepared[attempt.index].prepared->run(

@@ -246,8 +246,10 @@ Tensor quantize(const Context& context, const Tensor& real, DType dtype,
     return quantize(context, real, dtype, QParams{quantization.scale, quantization.zero_point});
   check_float32(real);
   const Limits limits = limits_of(dtype);
-  MemoryFormat format{};
-  const Tensor source = dense_in_own_format(context, real, format);
+  const MemoryFormat format = is_floating(quantization.zero_points.dtype())
+                                  ? MemoryFormat::Contiguous
+                                  : suggest_format(real.shape(), real.strides());
+  const Tensor source = contiguous(context, real, format);
   Tensor result = context.empty(real.shape(), dtype, format);
   TensorImpl::of(result).quantization = std::make_shared<Quantization>(quantization);
   const Channels channels(context, result);

@@ -241,7 +241,10 @@ Pair solve_ex(Context& context, const Tensor& a, const Tensor& b, bool left, boo
   const Lu lu = factor_lu(context, a);
   if (check_errors) check_info(lu.info, kSingular);
   const Tensor x = solve_lu(context, lu, sides, left, false);
-  return {has_vectors ? squeeze_dim(x, -1) : x, lu.info};
+  if (!has_vectors) return {x, lu.info};
+  // PyTorch lays out a batch of vectors as if it were matrices.
+  const Tensor vectors = squeeze_dim(x, -1);
+  return {vectors.rank() > 1 ? column_major(context, vectors, x.dtype()) : vectors, lu.info};
 }
 
 // For each matrix, starts from the sign of its permutation and folds in the diagonal of U.

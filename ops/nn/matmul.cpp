@@ -1,6 +1,7 @@
 #include "ops/nn/matmul.h"
 
 #include "core/copy.h"
+#include "core/out.h"
 #include "ops/kernels/direct_convolution.h"
 #include "ops/kernels/gemm.h"
 #include "ops/kernels/scratch.h"
@@ -223,6 +224,12 @@ Tensor addbmm(Context& context, const Tensor& self, const Tensor& batch1, const 
                      reshape(context, batch2, {depth, batch2.size(2)}), beta, alpha);
 }
 
+// Unlike other in-place operators, it resizes `self` to the shape of the product.
+Tensor addbmm_in_place(Context& context, const Tensor& self, const Tensor& batch1,
+                       const Tensor& batch2, const Scalar& beta, const Scalar& alpha) {
+  return store_out(context, self, addbmm(context, self, batch1, batch2, beta, alpha));
+}
+
 constexpr std::array kRows{
     exact(op<matmul_operator>("aten::matmul(Tensor self, Tensor other) -> Tensor")),
     exact(op<matmul_operator>("aten::linalg_matmul(Tensor self, Tensor other) -> Tensor")),
@@ -238,8 +245,9 @@ constexpr std::array kRows{
                       "Scalar alpha=1) -> Tensor"))
         .in_place(),
     exact(op<addbmm>("aten::addbmm(Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, "
-                     "Scalar alpha=1) -> Tensor"))
-        .in_place(),
+                     "Scalar alpha=1) -> Tensor")),
+    op<addbmm_in_place>("aten::addbmm_(Tensor(a!) self, Tensor batch1, Tensor batch2, *, "
+                        "Scalar beta=1, Scalar alpha=1) -> Tensor(a!)"),
 };
 
 }  // namespace

@@ -183,7 +183,6 @@ Tensor frequencies(Context& context, MaybeDType asked, int64_t n, double spacing
   const DType dtype = asked.value_or(DType::Float32);
   LITEVM_CHECK(is_floating(dtype) || is_complex(dtype),
                "expected a floating point or complex dtype, got {}", dtype);
-  LITEVM_CHECK(n >= 0, "expected a number of samples that is not negative, got {}", n);
   const Tensor result = context.empty({Onesided ? n / 2 + 1 : n}, DType::Float64);
   const double unit = 1 / (static_cast<double>(n) * spacing);
   double* values = result.data<double>();

@@ -186,9 +186,24 @@ Tensor istft(Context& context, const Tensor& self, int64_t n_fft, MaybeInt hop_l
   return cast(context, given.rank() == 2 ? squeeze_dim(result, 0) : result, dtype);
 }
 
-// Samples `shape` from 0 to 1. A periodic window stops a step short of 1.
+// A place in a window. Its arithmetic rounds where PyTorch's does, which shows at the ends, where
+// terms cancel.
+struct Position {
+  double index;
+  double steps;
+  bool is_single;
+
+  double round(double x) const { return is_single ? static_cast<float>(x) : x; }
+  // How far along the window this is, if its end is `whole`.
+  double share_of(double whole) const { return round(index * round(whole / steps)); }
+  double wave(double amplitude, double turns) const {
+    return round(round(amplitude) * round(std::cos(share_of(2 * std::numbers::pi * turns))));
+  }
+};
+
+// A periodic window stops a step short of its end.
 Tensor make_window(const Context& context, MaybeDType asked, int64_t length, bool periodic,
-                   FunctionRef<double(double)> shape) {
+                   FunctionRef<double(Position)> shape) {
   const DType dtype = asked.value_or(DType::Float32);
   LITEVM_CHECK(is_floating(dtype) || is_complex(dtype), "expected a floating point dtype, got {}",
                dtype);
@@ -196,27 +211,25 @@ Tensor make_window(const Context& context, MaybeDType asked, int64_t length, boo
   const Tensor window = context.empty({length}, DType::Float64);
   double* values = window.data<double>();
   const auto steps = static_cast<double>(periodic ? length : length - 1);
+  const bool is_single = linalg::real_dtype(dtype) != DType::Float64;
   for (int64_t i = 0; i < length; ++i) {
     if (i % 4096 == 0) context.check_deadline();
-    values[i] = length == 1 ? 1 : shape(static_cast<double>(i) / steps);
+    values[i] = length == 1 ? 1 : shape({static_cast<double>(i), steps, is_single});
   }
   return cast(context, window, dtype);
-}
-
-double cosine(double turns) {
-  return std::cos(2 * std::numbers::pi * turns);
 }
 
 Tensor hamming(Context& context, MaybeDType dtype, int64_t length, bool periodic = true,
                double alpha = 0.54, double beta = 0.46) {
   return make_window(context, dtype, length, periodic,
-                     [&](double x) { return alpha - beta * cosine(x); });
+                     [&](Position at) { return at.round(alpha) - at.wave(beta, 1); });
 }
 
 Tensor kaiser(Context& context, MaybeDType dtype, int64_t length, bool periodic = true,
               double beta = 12) {
   const double peak = special::bessel_i0(beta);
-  return make_window(context, dtype, length, periodic, [&](double x) {
+  return make_window(context, dtype, length, periodic, [&](Position at) {
+    const double x = at.index / at.steps;
     return special::bessel_i0(2 * beta * std::sqrt(x * (1 - x))) / peak;
   });
 }
@@ -230,21 +243,21 @@ struct Overload {
   static Tensor kaiser_window(Context& context, MaybeDType dtype, int64_t length, Given... given) {
     return kaiser(context, dtype, length, given...);
   }
-  template <double (*Shape)(double)>
+  template <double (*Shape)(Position)>
   static Tensor fixed(Context& context, MaybeDType dtype, int64_t length, Given... periodic) {
     return make_window(context, dtype, length, (periodic && ...),
-                       [](double x) { return Shape(x); });
+                       [](Position at) { return Shape(at); });
   }
 };
 
-double hann(double x) {
-  return 0.5 - 0.5 * cosine(x);
+double hann(Position at) {
+  return 0.5 - at.wave(0.5, 1);
 }
-double blackman(double x) {
-  return 0.42 - 0.5 * cosine(x) + 0.08 * cosine(2 * x);
+double blackman(Position at) {
+  return at.round(at.wave(0.08, 2) - at.wave(0.5, 1)) + at.round(0.42);
 }
-double bartlett(double x) {
-  return 1 - std::abs(2 * x - 1);
+double bartlett(Position at) {
+  return std::min(at.share_of(2), 2 - at.share_of(2));
 }
 
 template <Literal Name, auto Plain, auto Periodic>
@@ -253,7 +266,7 @@ constexpr auto kWindow =
          factory<Periodic, kSchema<Name, ".periodic">, kSchema<Name, ".periodic_out">,
                  "int window_length, bool periodic, *">);
 
-template <Literal Name, double (*Shape)(double)>
+template <Literal Name, double (*Shape)(Position)>
 constexpr auto kFixedWindow = kWindow<Name, Overload<>::fixed<Shape>, Overload<bool>::fixed<Shape>>;
 
 constexpr std::array kTransforms{

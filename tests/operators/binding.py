@@ -38,6 +38,7 @@ def sampled_names(name):
     plain = bare.removesuffix("_")
     relatives = (bare, plain, plain.removesuffix("_copy"), plain.removeprefix("special_"))
     relatives += ("randn_like",) if bare == "rand_like" else ()
+    relatives += ("linalg_slogdet",) if bare == "slogdet" else ()
     return [f"{space}::{each}" for each in dict.fromkeys(relatives)]
 
 

@@ -48,7 +48,15 @@ Tensor take_along_dim(Context& context, const Tensor& self, const Tensor& indice
                   *dim);
   Dims shape = broadcast_shapes(without(self.shape(), axis), without(indices.shape(), axis));
   shape.insert_at(axis, -1);
-  return gather(context, expand(self, shape), *dim, expand(indices, shape));
+  // Any index wraps around, however far outside it lies.
+  const Tensor wrapped = clone(context, indices, MemoryFormat::Contiguous);
+  if (const int64_t size = self.size(axis); size > 0) {
+    for (int64_t& index : std::span(wrapped.data<int64_t>(), wrapped.numel())) {
+      index %= size;
+      if (index < 0) index += size;
+    }
+  }
+  return gather(context, expand(self, shape), *dim, expand(wrapped, shape));
 }
 
 constexpr std::array kRows{

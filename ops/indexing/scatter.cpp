@@ -48,6 +48,8 @@ using Locate = FunctionRef<Selection(const Tensor&)>;
 
 void reduce_into(const Context& context, const Tensor& result, Locate locate, const Tensor& values,
                  const Reduction& how) {
+  LITEVM_CHECK(!how.is_mean || result.dtype() != DType::Bool,
+               "a mean is not implemented for bool tensors");
   const Selection selection = locate(result);
   // Located before the first write, which could change indices that share memory with the result.
   const Tensor counts = how.is_mean ? context.empty(result.shape(), DType::Int64) : Tensor();
@@ -151,6 +153,11 @@ Tensor write_slices(Context& context, Activation self, int64_t dim, const Tensor
   Tensor values = at_least_1d(source);
   Dims shape(at_least_1d(result).shape());
   shape[axis] = index.numel();
+  LITEVM_CHECK_AS(Index,
+                  how.combine != Combine::Replace ||
+                      (values.rank() == shape.size() && values.size(axis) == shape[axis]),
+                  "Number of indices ({}) should be equal to size {} of the source {}", shape[axis],
+                  axis, source.shape());
   LITEVM_CHECK(
       values.shape() == IntSpan(shape),
       "expected a source of shape {} for {} indices along dimension {} of shape {}, got {}", shape,

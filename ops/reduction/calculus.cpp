@@ -117,7 +117,12 @@ Tensor over_steps(Context& context, const Tensor& y, Number dx, int64_t dim) {
   const Scalar step = dx;
   LITEVM_CHECK(is_integer(step.dtype()) || is_floating(step.dtype()),
                "dx must be a real number, got {}", step.value());
-  return integrate(context, y, Scalar(step.to<double>()), dim, Kind);
+  const Scalar width = step.to<double>();
+  if (Kind == Integral::Running) return integrate(context, y, width, dim, Kind);
+  // Every sample counts fully, but for those at the ends.
+  const Tensor excess =
+      mul(context, add(context, select(y, dim, 0), select(y, dim, -1)), Scalar(0.5));
+  return mul(context, subtract(context, sum(context, y, Axes::of(y, dim, false)), excess), width);
 }
 
 Tensor weighted_sum(const Context& context, const Tensor& samples, int64_t dim, int64_t start,
@@ -197,10 +202,12 @@ std::vector<Tensor> gradient(Context& context, const Tensor& self,
                spacing.size());
   LITEVM_CHECK(edge_order == 1 || edge_order == 2,
                "only supports edge_order=1 and edge_order=2, got {}", edge_order);
+  LITEVM_CHECK_AS(Index, self.rank() > 0 || dims.empty(),
+                  "Dimension specified as {} but tensor has no dimensions", dims[0]);
   axis_set(dims, self.rank());
   std::vector<Tensor> results;
   for (size_t i = 0; i < dims.size(); ++i) {
-    LITEVM_CHECK(self.rank() > 0 && self.size(wrap_dim(dims[i], self.rank())) > edge_order,
+    LITEVM_CHECK(self.size(wrap_dim(dims[i], self.rank())) > edge_order,
                  "expected each dimension size to be at least edge_order+1, got shape {}",
                  self.shape());
     results.push_back(derivative(context, self, spacing[i], dims[i], edge_order));

@@ -91,14 +91,12 @@ Histogram count_between(Context& context, const Tensor& points, const std::vecto
   check_points(points, bins.size());
   Dims shape;
   std::vector<Tensor> edges;
-  std::vector<Tensor> copies;
   for (const Tensor& each : bins) {
     LITEVM_CHECK(each.rank() == 1 && each.dtype() == points.dtype(),
                  "bin edges must be a {} vector, got {}", points.dtype(), Value(each));
     check_bins(points, each.numel() - 1);
     shape.push_back(each.numel() - 1);
     edges.push_back(doubles(context, each));
-    copies.push_back(clone(context, each));
   }
   const Dims leading = without(points.shape(), points.rank() - 1);
   LITEVM_CHECK(
@@ -129,7 +127,7 @@ Histogram count_between(Context& context, const Tensor& points, const std::vecto
     total += amount;
   }
   if (density) divide_by_volumes(counts, edges, total);
-  return {cast(context, counts, points.dtype()), copies};
+  return {cast(context, counts, points.dtype()), bins};
 }
 
 Histogram count_evenly(Context& context, const Tensor& points, const Dims& bins, const Range& range,
@@ -172,7 +170,7 @@ std::tuple<Tensor, Tensor> histogram_between(Context& context, const Tensor& sel
   const auto [counts, edges] =
       count_between(context, reshape(context, self, {self.numel(), 1}), {bins}, std::nullopt,
                     flat_weight(context, weight), density);
-  return {counts, edges[0]};
+  return {counts, clone(context, edges[0])};
 }
 
 std::tuple<Tensor, Tensor> even_histogram(Context& context, const Tensor& self, int64_t bins,
@@ -229,7 +227,8 @@ constexpr std::array kRows{
         "weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)"),
     op<count_between>(
         "aten::histogramdd.TensorList_bins(Tensor self, Tensor[] bins, float[]? range=None, "
-        "Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)"),
+        "Tensor? weight=None, bool density=False) -> (Tensor hist, Tensor[] bin_edges)")
+        .with(Trait::MayReturnInput),
     op<bincount>("aten::bincount(Tensor self, Tensor? weights=None, SymInt minlength=0) -> Tensor")
         .out("out"),
 };

@@ -99,37 +99,9 @@ double real_number(const Scalar& number, std::string_view name) {
   return number.to<double>();
 }
 
-Tensor linalg_vector_norm(Context& context, Activation self, const Scalar& ord,
-                          const std::optional<Dims>& dims, bool keepdim,
-                          std::optional<DType> asked) {
-  const double order = real_number(ord, "the order");
-  const DType dtype = asked.value_or(self->dtype());
-  LITEVM_CHECK(is_inexact(self->dtype()),
-               "Expected a floating point or complex tensor as input. Got {}", self->dtype());
-  LITEVM_CHECK(is_complex(dtype) == is_complex(self->dtype()) &&
-                   promote_types(dtype, self->dtype()) == dtype,
-               "a {} input cannot be converted to dtype {} without narrowing or a change of kind",
-               self->dtype(), dtype);
-  const Axes axes = Axes::of(self.tensor, dims, keepdim);
-  for (size_t axis = 0; axis < self->rank() && (order < 0 || order == kInfinity); ++axis) {
-    LITEVM_CHECK(!axes.has(axis) || self->size(axis) > 0,
-                 "cannot compute the {} norm on the empty dimension {}, because the operation does "
-                 "not have an identity",
-                 order, axis);
-  }
-  return vector_norm(context, cast(context, self.tensor, dtype), order, axes);
-}
-
 Tensor norm_as(Context& context, Activation self, std::optional<Scalar> p, const Dims& dims,
                bool keepdim, DType dtype) {
-  LITEVM_CHECK(is_inexact(dtype),
-               "norm(): the dtype should be either floating point or complex. Got {} instead.",
-               dtype);
-  const double order = real_number(p.value_or(2), "p");
-  const Axes axes = Axes::of(self.tensor, dims, keepdim);
-  const Tensor result = vector_norm(context, cast(context, self.tensor, dtype), order, axes);
-  if (self->numel() == 0) fill(context, result, order < 0 ? kInfinity : 0.0);
-  return result;
+  return linalg_vector_norm(context, self, p.value_or(2), dims, keepdim, dtype);
 }
 
 Tensor norm_along(Context& context, Activation self, std::optional<Scalar> p, const Dims& dims,
@@ -233,6 +205,27 @@ Tensor reduction::vector_norm(const Context& context, const Tensor& self, double
                               const Axes& axes) {
   const Reducer& reducer = order == 2 ? kEuclidean : std::isinf(order) ? kBound : kPowerSum;
   return reduce(context, reducer, self, axes, elementwise::real_dtype(self.dtype()), order).values;
+}
+
+Tensor reduction::linalg_vector_norm(Context& context, Activation self, const Scalar& ord,
+                                     const std::optional<Dims>& dims, bool keepdim,
+                                     std::optional<DType> asked) {
+  const double order = real_number(ord, "the order");
+  const DType dtype = asked.value_or(self->dtype());
+  LITEVM_CHECK(is_inexact(self->dtype()),
+               "Expected a floating point or complex tensor as input. Got {}", self->dtype());
+  LITEVM_CHECK(is_complex(dtype) == is_complex(self->dtype()) &&
+                   promote_types(dtype, self->dtype()) == dtype,
+               "a {} input cannot be converted to dtype {} without narrowing or a change of kind",
+               self->dtype(), dtype);
+  const Axes axes = Axes::of(self.tensor, dims, keepdim);
+  for (size_t axis = 0; axis < self->rank() && (order < 0 || order == kInfinity); ++axis) {
+    LITEVM_CHECK(!axes.has(axis) || self->size(axis) > 0,
+                 "cannot compute the {} norm on the empty dimension {}, because the operation does "
+                 "not have an identity",
+                 order, axis);
+  }
+  return vector_norm(context, cast(context, self.tensor, dtype), order, axes);
 }
 
 extern constinit const OpTable norm_operators{kRows};

@@ -68,13 +68,11 @@ Tensor of_all(Context& context, Activation self, std::optional<DType> dtype) {
   return along<R, std::optional<Dims>>(context, self, std::nullopt, false, dtype);
 }
 
-// An integer dtype could not hold the NaNs, so they are dropped before the conversion.
 Tensor nansum(Context& context, Activation self, const std::optional<Dims>& dims, bool keepdim,
               std::optional<DType> dtype) {
-  if (!dtype || is_floating(*dtype) || !is_floating(self->dtype()))
-    return along<kNanSum>(context, self, dims, keepdim, dtype);
-  const Tensor numbers = reduce(context, kNanSum, self.tensor, Axes::none(), self->dtype()).values;
-  return along<kSum>(context, numbers, dims, keepdim, dtype);
+  LITEVM_CHECK(!is_floating(self->dtype()) || is_floating(dtype.value_or(self->dtype())),
+               "a {} input needs a floating point dtype, got {}", self->dtype(), *dtype);
+  return along<kNanSum>(context, self, dims, keepdim, dtype);
 }
 
 Tensor nanmean(Context& context, Activation self, const std::optional<Dims>& dims, bool keepdim,

@@ -53,8 +53,7 @@ ValuesAndIndices median_along(Context& context, const Tensor& self, int64_t dim,
   return choose(context, self, dim, keepdim, [&](Line line) {
     const int64_t nans = std::count_if(line.begin(), line.end(), is_nan);
     if (nans > 0 && How == Nans::Propagate) return *std::find_if(line.begin(), line.end(), is_nan);
-    const int64_t candidates = std::ssize(line) - (nans == std::ssize(line) ? 0 : nans);
-    const auto middle = line.begin() + (candidates - 1) / 2;
+    const auto middle = line.begin() + (std::ssize(line) - nans - 1) / 2;
     std::nth_element(line.begin(), middle, line.end(), [&](const Ranked& a, const Ranked& b) {
       return a.key == b.key ? a.index < b.index && !is_nan(a) : a.key < b.key;
     });
@@ -188,8 +187,9 @@ void fill_quantiles(const Context& context, const Tensor& lines, std::span<const
     const bool is_nan = nans == Nans::Ignore ? last == first : last != first + length;
     std::sort(first, last);
     for (int64_t i = 0; i < std::ssize(fractions); ++i) {
-      results[i * count + line] = is_nan ? std::numeric_limits<T>::quiet_NaN()
-                                         : quantile_of<T>({first, last}, fractions[i], how);
+      results[line * std::ssize(fractions) + i] =
+          is_nan ? std::numeric_limits<T>::quiet_NaN()
+                 : quantile_of<T>({first, last}, fractions[i], how);
     }
   }
 }
@@ -200,11 +200,12 @@ Tensor quantiles(Context& context, const Tensor& self, const Tensor& q, std::opt
   LITEVM_CHECK(q.rank() <= 1, "q must be a scalar or 1D tensor, got shape {}", q.shape());
   LITEVM_CHECK(q.dtype() == self.dtype(), "q must have the dtype of the input, {}, got {}",
                self.dtype(), q.dtype());
-  Dims shape(q.shape());
+  Dims shape;
   for (size_t axis = 0; axis < self.rank(); ++axis) {
     const bool is_reduced = !dim || axis == wrap_dim(*dim, self.rank());
     if (!is_reduced || keepdim) shape.push_back(is_reduced ? 1 : self.size(axis));
   }
+  if (q.rank() > 0) shape.push_back(q.numel());
   const Tensor source =
       dim ? move_dim(at_least_1d(self), *dim, -1) : reshape(context, self, {self.numel()});
   const Tensor lines = context.empty(source.shape(), DType::Float64);
@@ -215,7 +216,7 @@ Tensor quantiles(Context& context, const Tensor& self, const Tensor& q, std::opt
     fill_quantiles<T>(context, lines, {fractions.data<T>(), static_cast<size_t>(q.numel())}, how,
                       nans, result.data<T>());
   });
-  return result;
+  return q.rank() > 0 ? move_dim(result, -1, 0) : result;
 }
 
 template <Nans How>

@@ -10,6 +10,7 @@
 #include "ops/tensor/join.h"
 #include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
+#include "ops/tensor/slices.h"
 #include "ops/tensor/views.h"
 
 namespace litevm {
@@ -113,6 +114,8 @@ Tensor repeat_each_by(Context& context, const Tensor& self, const Tensor& repeat
 
 Tensor repeat_each(Context& context, const Tensor& self, int64_t repeats,
                    std::optional<int64_t> dim, std::optional<int64_t> output_size) {
+  constexpr int64_t kFewRepeats = 8;
+  check_not_quantized(self);
   LITEVM_CHECK(repeats >= 0, "Repeats must be non-negative, got {}", repeats);
   const Tensor source = dim ? self : reshape(context, self, {self.numel()});
   LITEVM_CHECK_AS(Index, source.rank() > 0,
@@ -122,6 +125,13 @@ Tensor repeat_each(Context& context, const Tensor& self, int64_t repeats,
   shape[axis] = checked_mul(shape[axis], repeats);
   LITEVM_CHECK(output_size.value_or(shape[axis]) == shape[axis],
                "Invalid output_size, expected {} but got {}", shape[axis], *output_size);
+  if (axis + 1 == shape.size() && repeats <= kFewRepeats) {
+    // One strided pass for each repeat, where a single copy would go in runs of a few elements.
+    Tensor result = context.empty(shape, source.dtype());
+    for (int64_t i = 0; i < repeats; ++i)
+      copy_into(context, slice(result, -1, i, std::nullopt, repeats), source);
+    return result;
+  }
   Dims spread(source.rank(), -1);
   spread.insert_at(axis + 1, repeats);
   const Tensor copies = expand(unsqueeze(source, static_cast<int64_t>(axis) + 1), spread);

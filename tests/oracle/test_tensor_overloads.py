@@ -1,0 +1,143 @@
+"""Overloads of the shape, indexing and reduction operators that PyTorch's samples do not reach."""
+
+import pytest
+import torch
+
+from hand_written import Call, Container, Method, Parameter, file_with
+from oracle import Pair, Raised
+from tensor_cases import EVERY_TENSOR, LAYOUTS, Table, lines, numbers
+
+# `ops` stands for torch.ops.aten, and OUT for an empty tensor like x.
+RESULTS = lines("""
+    ops._aminmax(x), ops._aminmax(x, -1, True)
+    ops._is_all_true(x != 0), ops._is_any_true(x != 0)
+    ops._logcumsumexp(x, 0), ops._logcumsumexp(x, -1, out=OUT)
+    ops._unique(x.contiguous(), True, True)
+    ops.unique_dim_consecutive(x != 0, 0, True, True)
+    ops.norm(x, 3), ops.norm(x, 1, dtype=torch.float64), ops.norm(x, 2, out=OUT)
+    ops.norm(x, 2, [0], True, dtype=torch.float64)
+    ops.norm(x, 1, dtype=x.dtype, out=OUT), ops.norm(x, 1, [0], False, dtype=x.dtype, out=OUT)
+    ops.frobenius_norm(x, [0]), ops.frobenius_norm(x, [-1], True, out=OUT)
+    ops.gradient(x, dim=[0]), ops.gradient(x, spacing=0.5, dim=[0, -1], edge_order=2)
+    ops.gradient(x.float(), spacing=[torch.arange(x.size(0)).float().exp()], dim=0)
+    ops.histogramdd(x.float().unsqueeze(-1), 2)
+    ops.histogramdd(x.float().reshape(-1, 2), [torch.arange(3.0), torch.arange(-2.0, 5.0)])
+    ops.bucketize(2, x.flatten().sort()[0]), ops.bucketize(2.5, x.flatten(), out=OUT.long())
+    ops.isin(x, 2), ops.isin(2.0, x, invert=True)
+    ops.isin(x, 2, out=OUT.to(torch.bool)), ops.isin(2, x, out=OUT.to(torch.bool))
+    ops.vander(x.flatten()[:3]), ops.vander(x.flatten(), 2, True), ops.vander(x.flatten(), 0)
+    ops.meshgrid([x.flatten(), x.flatten()[:2]])
+    ops.pad_sequence([x, x[1:]]), ops.pad_sequence([x[1:], x], True, 2.0, "left")
+    ops.unsafe_split_with_sizes(x, [1, 2]), ops.split(x, [1, 2])
+    ops.moveaxis(x, 0, -1), ops.lift(x), ops.conj(x), ops.to_dense(x), x.requires_grad_(False)
+    x.clone().fill_diagonal_(5), x.transpose(0, 1).clone().fill_diagonal_(5, True)
+    x.flatten().unsqueeze(1).repeat(1, 2).fill_diagonal_(7, True)
+    ops._reshape_alias(x, x.size(), x.stride()), ops._reshape_copy(x, [-1])
+    ops._shape_as_tensor(x), ops._reshape_from_tensor(x, torch.tensor([1, -1]))
+    ops._dim_arange(x, -1), ops._list_to_tensor(x.size()), ops._tensor_to_list(x.flatten().int())
+    ops._cast_Byte(x.abs()), ops._cast_Char(x), ops._cast_Short(x), ops._cast_Int(x)
+    ops._cast_Long(x), ops._cast_Half(x), ops._cast_Float(x), ops._cast_Double(x)
+    ops._autocast_to_reduced_precision(x, True, True, torch.float64, torch.float16)
+    ops._autocast_to_full_precision(x, True, True), ops._autocast_to_full_precision(x, True, False)
+    ops.view_as_complex_copy(torch.stack([x, x], -1), out=OUT.to(torch.complex64))
+    ops._unsafe_index(x, [torch.tensor([1, 0])]), ops._unsafe_index(x, [None, torch.tensor([0])])
+    ops._unsafe_index_put(x, [torch.tensor([1, 1])], x.new_ones(1), True)
+    ops._unsafe_index_put(x, [None, torch.tensor([0])], x.new_ones(1))
+    OUT.set_(x), x.clone().set_(), OUT.set_(x.new_ones(6).cumsum(0).to(x.dtype)[1:], 1, [2], [2])
+    OUT.set_(x.new_ones(3), 0, [2, 1])
+    ops.range(1, 4), ops.range(3, -1.5, -0.5), ops.range(0, 7, 2, dtype=torch.int32)
+    ops.range(1, 4, out=OUT), ops.range(1, 8, 2, out=OUT)
+    ops.empty_strided([2, 3], [3, 1], out=OUT).zero_(), ops.empty([2], out=OUT).zero_()
+    ops.empty_permuted([2, 3], [0, 1], out=OUT).zero_()
+    ops.sym_size(x), ops.sym_stride(x), ops.sym_numel(x), ops.sym_storage_offset(x)
+    ops.sym_size(x, -1), ops.sym_stride(x, 0), ops.sym_is_contiguous(x)
+    ops.is_non_overlapping_and_dense(x), ops.is_strides_like_format(x, torch.channels_last)
+    x.is_signed(), x.is_conj(), x.is_neg(), x.is_leaf, x.retains_grad, x.name
+    x.is_distributed(), x.is_pinned(), x.sparse_dim(), x.dense_dim(), ops.output_nr(x)
+    x.is_same_size(x.T), x.is_set_to(x.detach()), x.is_set_to(x.T), x.is_set_to(x.clone())
+    ops.result_type(x, 2.5), ops.result_type(2, x)
+    ops.ComplexImplicit(x.sum().float()), complex(x.sum().real, x.sum().real)
+    complex(x.sum().real, 2), complex(x.sum().real, 0.5), complex(x.sum().real, True)
+    complex(2, x.sum().real), complex(0.5, x.sum().real), complex(True, x.sum().real)
+""")
+
+
+class Shorthand(Table):
+    def __init__(self, template, rows):
+        super().__init__("x", template, [self.spelled(row) for row in rows])
+
+    @staticmethod
+    def spelled(row):
+        return row.replace("ops.", "torch.ops.aten.").replace("OUT", "x.new_empty(0)")
+
+    def check(self, row, cases):
+        return super().check(self.spelled(row), cases)
+
+
+results = Shorthand("return {}", RESULTS)
+shared = Table("x", "y = x.new_empty(0); y.set_({}); y.add_(1); return y", ["x", "x[1:]"])
+
+
+@pytest.mark.parametrize("row", RESULTS)
+def test_an_overload_gives_what_pytorchs_does(row):
+    assert results.check(row, EVERY_TENSOR) > 0
+
+
+@pytest.mark.parametrize("row", shared.rows)
+def test_a_write_after_set_reaches_the_source(row):
+    assert shared.check(row, LAYOUTS) > 0
+
+
+extremes = Table(
+    "x", "return {}", ["x.max(0), x.min(1), x.amax(0), x.norm(2, [0]), x.norm(2, [2])"]
+)
+
+
+def test_columns_of_any_width_reduce_as_in_pytorch():
+    cases = {width: numbers(37, 5, width, seed=width) for width in (1, 3, 17, 300)}
+    cases["long"] = numbers(20000, 1, 9)
+    cases["with NaN"] = numbers(6, 5, 19).where(numbers(6, 5, 19, seed=1) != 0, torch.nan)
+    assert extremes.check(extremes.rows[0], cases) == len(cases)
+
+
+X, UINT8, INT32 = Parameter(0), 0, 3
+OUT = Call("aten::new_empty", (X, Container("List[int]", (0,)), INT32, None, None, None))
+ROWS = Container("List[Tensor]", (Parameter(1),))
+# TorchScript source cannot select these.
+CALLS = [
+    Call("aten::view.dtype", (X, UINT8)),
+    Call("aten::view.dtype", (X, INT32)),
+    Call("aten::view_copy.dtype", (X, INT32)),
+    Call("aten::view_copy.dtype_out", (X, INT32, OUT)),
+    Call("aten::_unsafe_index.Tensor_hacked_twin", (X, ROWS)),
+    Call("aten::_unsafe_index_put.hacked_twin", (X, ROWS, Call("aten::max", (X,)), True)),
+]
+
+
+def pair_for(call, results):
+    method = Method(2)
+    method.push(call)
+    method.return_top(results)
+    return Pair(file_with({"run": method}))
+
+
+@pytest.mark.parametrize("call", CALLS, ids=lambda call: call.name)
+def test_an_overload_that_only_bytecode_names_gives_what_pytorchs_does(call):
+    pair = pair_for(call, results=1)
+    outcomes = [pair.check("run", x, torch.tensor([1, 1, 0])) for x in EVERY_TENSOR.values()]
+    assert not all(isinstance(each, Raised) for each in outcomes)
+
+
+IS_LARGE = Call("aten::gt.Scalar", (Call("aten::sum", (X, None)), 9))
+# The compiler drops these, since nothing uses their results.
+ASSERTIONS = [
+    Call("aten::_assert_async", (IS_LARGE,)),
+    Call("aten::_assert_async.msg", (IS_LARGE, "too small")),
+    Call("aten::_assert_tensor_metadata", (X, Container("List[int]", (3, 4)), *[None] * 4)),
+]
+
+
+@pytest.mark.parametrize("call", ASSERTIONS, ids=lambda call: call.name)
+def test_an_assertion_fails_when_pytorchs_does(call):
+    pair = pair_for(call, results=0)
+    assert {isinstance(pair.check("run", x, x), Raised) for x in LAYOUTS.values()} == {True, False}

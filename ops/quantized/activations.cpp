@@ -60,8 +60,12 @@ QParams unit_interval(DType dtype) {
 }
 
 Tensor sigmoid_as(Context& context, Activation self, double scale, int64_t zero_point) {
-  return map_with_engine(context, self, {scale, zero_point},
-                         [](float x) { return 1 / (1 + std::exp(-x)); });
+  const QParams input = qparams_of(self.tensor);
+  const QParams result{scale, zero_point};
+  return map_levels(context, self, result, [&](int64_t level) {
+    const float real = 1 / (1 + std::exp(-dequantize_value(level, input)));
+    return quantize_value(real, self->dtype(), result);
+  });
 }
 
 Tensor sigmoid(Context& context, Activation self) {

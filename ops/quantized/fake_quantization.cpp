@@ -19,6 +19,7 @@ struct Grid {
   Tensor zero_points;
   Limits limits;
   bool shifts_before_rounding = false;
+  bool gives_float32 = false;  // Even for a float64 input.
 };
 
 template <class T>
@@ -31,7 +32,8 @@ void round_run(const StridedLoop::Run& run, const Grid& grid) {
     const T steps = run.at<T>(2, i) * (1 / scale);
     const T level = grid.shifts_before_rounding ? std::rint(steps + zero) : std::rint(steps) + zero;
     const T bounded = level > low ? std::min(level, high) : low;
-    run.at<T>(0, i) = static_cast<float>(bounded - zero) * scale;
+    run.at<T>(0, i) = (bounded - zero) * scale;
+    if (grid.gives_float32) run.at<T>(0, i) = static_cast<float>(run.at<T>(0, i));
     run.at<bool>(1, i) = bounded == level;
   }
 }
@@ -68,7 +70,7 @@ Masked unchanged(Context& context, const Tensor& self) {
 
 Grid uniform_grid(const Context& context, const Scalar& scale, int64_t zero_point, Limits limits) {
   return {scalar_tensor(context, scale, DType::Float32),
-          scalar_tensor(context, zero_point, DType::Float32), limits};
+          scalar_tensor(context, zero_point, DType::Float32), limits, false, true};
 }
 
 Masked per_tensor(Context& context, const Tensor& self, double scale, int64_t zero_point,

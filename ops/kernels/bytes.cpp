@@ -182,9 +182,9 @@ void average_run(const ByteWindow& window, int64_t channels, const ByteAverage& 
 template <class D>
 HWY_INLINE hn::Vec<D> between(D d, hn::Vec<D> first, hn::Vec<D> second, float fraction,
                               bool is_fused) {
-  const auto later = hn::Mul(second, hn::Set(d, fraction));
-  const auto weight = hn::Set(d, 1 - fraction);
-  return is_fused ? hn::MulAdd(first, weight, later) : hn::Add(hn::Mul(first, weight), later);
+  const auto earlier = hn::Mul(first, hn::Set(d, 1 - fraction));
+  const auto weight = hn::Set(d, fraction);
+  return is_fused ? hn::MulAdd(second, weight, earlier) : hn::Add(hn::Mul(second, weight), earlier);
 }
 
 template <class D>

@@ -62,8 +62,10 @@ QParams unit_interval(DType dtype) {
 Tensor sigmoid_as(Context& context, Activation self, double scale, int64_t zero_point) {
   const QParams input = qparams_of(self.tensor);
   const QParams result{scale, zero_point};
+  const bool uses_engine = self->dtype() == DType::QUInt8 && result == unit_interval(DType::QUInt8);
   return map_levels(context, self, result, [&](int64_t level) {
-    const float real = 1 / (1 + std::exp(-dequantize_value(level, input)));
+    const float power = std::exp(-dequantize_value(level, input));
+    const float real = uses_engine ? 1 / (1 + power) : static_cast<float>(1 / (1.0 + power));
     return quantize_value(real, self->dtype(), result);
   });
 }
@@ -95,7 +97,9 @@ Tensor gelu(Context& context, Activation self, const std::string& approximate) {
                "approximate argument must be either none or tanh");
   constexpr float kRootOfHalf = std::numbers::sqrt2_v<float> / 2;
   constexpr auto kSlope = static_cast<float>(std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
-  return map_reals(context, self, qparams_of(self.tensor), [&](float x) {
+  QParams result = qparams_of(self.tensor);
+  result.scale = static_cast<float>(result.scale);
+  return map_reals(context, self, result, [&](float x) {
     const float sign =
         by_tanh ? std::tanh(kSlope * (x + 0.044715F * (x * x * x))) : std::erf(x * kRootOfHalf);
     return x * 0.5F * (1 + sign);

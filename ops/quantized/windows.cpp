@@ -168,7 +168,9 @@ Tensor average(Context& context, const Tensor& self, size_t spatial, const Volum
   const kernels::ByteOutput output = byte_output(self.dtype(), qparams);
   const WindowFinder find(self, spatial, volume, averaging.is_adaptive);
   const bool is_channels_last =
-      averaging.kernel != Kernel::Planes && suggests_adjacent_channels(self, spatial);
+      spatial == 3 && !averaging.is_adaptive
+          ? self.rank() == 5
+          : averaging.kernel != Kernel::Planes && suggests_adjacent_channels(self, spatial);
 
   const auto kernel = [&](const uint8_t* from, const Position& at, uint8_t* to) {
     const ByteWindow window = find(from, at);
@@ -219,6 +221,13 @@ template <size_t Spatial>
 Tensor adaptive_avg_pool(Context& context, const Tensor& self, const Dims& size) {
   LITEVM_CHECK(size.size() == Spatial, "expected {} output sizes, got {}", Spatial, size);
   return adaptive_average(context, self, size);
+}
+
+// PyTorch computes a global pool of volumes, but not of images, as a mean.
+Tensor adaptive_avg_pool3d(Context& context, const Tensor& self, const Dims& size) {
+  if (size != Dims{1, 1, 1}) return adaptive_avg_pool<3>(context, self, size);
+  return call_plain(context, plain<"aten::mean.dim">(),
+                    {self, litevm::detail::Boxing<Dims>::box({-1, -2, -3}), true, Value()});
 }
 
 Volume resizing(const Tensor& self, const Dims& size) {
@@ -358,7 +367,7 @@ constexpr std::array kOwnRows{
     for_quantized<avg_pool<3>>("aten::avg_pool3d"),
     for_quantized<adaptive_avg_pool<1>>("aten::adaptive_avg_pool1d"),
     for_quantized<adaptive_avg_pool<2>>("aten::adaptive_avg_pool2d"),
-    for_quantized<adaptive_avg_pool<3>>("aten::adaptive_avg_pool3d"),
+    for_quantized<adaptive_avg_pool3d>("aten::adaptive_avg_pool3d"),
     for_quantized<adaptive_avg_pool<2>>("aten::_adaptive_avg_pool2d"),
     for_quantized<adaptive_avg_pool<3>>("aten::_adaptive_avg_pool3d"),
     for_quantized<bilinear>("aten::upsample_bilinear2d"),

@@ -135,9 +135,9 @@ Tensor affine_map(const Context& context, const Parameters& parameters,
 // Leaves the statistics that it used in `statistics`, unless the input is empty.
 Tensor normalize(Context& context, Activation input, const Parameters& parameters, bool training,
                  double momentum, double eps, Statistics& statistics) {
+  if (input->numel() == 0) return clone(context, input.tensor);
   LITEVM_CHECK(input->rank() >= 2, "expected an input of at least 2 dimensions, got {}",
                input->shape());
-  if (input->numel() == 0) return clone(context, input.tensor);
   LITEVM_CHECK(is_floating(input->dtype()), "not implemented for {} tensors", input->dtype());
   const int64_t channels = input->size(1);
   parameters.check(channels, input->dtype(), training);

@@ -49,12 +49,24 @@ Dims result_shape(const Convolution& convolution, const Tensor& input) {
   return shape;
 }
 
+// Whether PyTorch on one thread would hand these volumes to oneDNN.
+bool suits_onednn(const Convolution& convolution, const Tensor& input) {
+  constexpr int64_t kSmallInput = 20480;
+  const IntSpan kernel = convolution.weight.shape().last(2);
+  const Dims ones(3, 1);
+  const bool is_pointwise =
+      kernel == IntSpan{1, 1} && convolution.stride == ones && convolution.dilation == ones;
+  return input.dtype() == DType::Float32 && (!is_pointwise || input.size(0) >= 16) &&
+         (convolution.groups > 1 || std::min(kernel[0], kernel[1]) > 3 || input.size(0) > 1 ||
+          count_elements(input.shape().first(4)) > kSmallInput);
+}
+
 // The format that PyTorch gives the result of convolving an input that is not empty.
-MemoryFormat inherited_format(const Tensor& input, const Tensor& weight) {
-  // Only oneDNN keeps volumes channels-last, and PyTorch uses it for float32.
-  if (input.rank() == 5 && input.dtype() != DType::Float32) return MemoryFormat::Contiguous;
+MemoryFormat inherited_format(const Convolution& convolution, const Tensor& input) {
+  // Only oneDNN keeps volumes channels-last.
+  if (input.rank() == 5 && !suits_onednn(convolution, input)) return MemoryFormat::Contiguous;
   const MemoryFormat format = apparent_format(input);
-  return format != MemoryFormat::Contiguous ? format : apparent_format(weight);
+  return format != MemoryFormat::Contiguous ? format : apparent_format(convolution.weight);
 }
 
 void convolve_floats(const Context& context, const Weights& weights,
@@ -173,7 +185,7 @@ Tensor convolve_volumes(const Context& context, const Convolution& convolution, 
   const IntSpan steps = images.strides();
   const Tensor result = images.view_with(
       shape, {shape[2] * steps[0], steps[1], steps[0], steps[2], steps[3]}, images.offset());
-  return contiguous(context, result, inherited_format(input, convolution.weight));
+  return contiguous(context, result, inherited_format(convolution, input));
 }
 
 class PreparedVolumeConvolution final : public PreparedOp {
@@ -212,8 +224,7 @@ MemoryFormat result_format(const Convolution& convolution, const Tensor& input, 
         has_format(shape, strides_for(shape, MemoryFormat::ChannelsLast), MemoryFormat::Contiguous);
     return is_both ? MemoryFormat::ChannelsLast : apparent_format(input);
   }
-  return input.numel() == 0 ? MemoryFormat::Contiguous
-                            : inherited_format(input, convolution.weight);
+  return input.numel() == 0 ? MemoryFormat::Contiguous : inherited_format(convolution, input);
 }
 
 kernels::Windows windows_of(const Convolution& convolution, const Tensor& input, IntSpan shape) {

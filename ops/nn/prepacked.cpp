@@ -38,7 +38,7 @@ struct LinearLayer final : Layer {
 
   LinearLayer(Context& context, const Tuple& state) : Layer(context, state, 4, 2) {
     LITEVM_CHECK(are_plain_weights(weight, bias),
-                 "expected a float32 bias for each output, got {} and {}", state[0], state[1]);
+                 "expected a bias for each output, in float32, got {} and {}", state[0], state[1]);
   }
 
   Tensor run(Context& context, const Tensor& input) const {

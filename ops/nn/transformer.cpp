@@ -45,8 +45,8 @@ void copy_sequences(const Context& context, const Tensor& to, const Tensor& from
 }
 
 struct MaskedLengths {
-  std::vector<int64_t> leading;  // How many trues each row starts with.
-  bool is_left_aligned = true;   // Whether those are all the trues.
+  std::vector<int64_t> counts;  // Of the trues in each row.
+  bool is_left_aligned = true;
 };
 
 MaskedLengths measure_mask(const Context& context, const Tensor& padded, const Tensor& mask) {
@@ -63,9 +63,8 @@ MaskedLengths measure_mask(const Context& context, const Tensor& padded, const T
   for (int64_t i = 0; i < mask.size(0); ++i) {
     const bool* row = dense.data<bool>() + i * mask.size(1);
     const bool* end = row + mask.size(1);
-    const bool* gap = std::find(row, end, false);
-    lengths.leading.push_back(gap - row);
-    if (std::find(gap, end, true) != end) lengths.is_left_aligned = false;
+    lengths.counts.push_back(std::count(row, end, true));
+    if (!std::is_sorted(row, end, std::greater())) lengths.is_left_aligned = false;
   }
   return lengths;
 }
@@ -79,9 +78,9 @@ Tensor nested_from_mask(Context& context, const Tensor& padded, const Tensor& ma
   LITEVM_CHECK(!checks || lengths.is_left_aligned, "Mask must be left-aligned without gaps");
   LITEVM_CHECK(!is_quantized(padded.dtype()), "not implemented for {} tensors", padded.dtype());
   int64_t longest = 0;
-  for (const int64_t length : lengths.leading) longest = std::max(longest, length);
+  for (const int64_t length : lengths.counts) longest = std::max(longest, length);
   return with_lengths(clone(context, narrow(padded, 1, 0, longest), MemoryFormat::Contiguous),
-                      std::make_shared<const std::vector<int64_t>>(std::move(lengths.leading)));
+                      std::make_shared<const std::vector<int64_t>>(std::move(lengths.counts)));
 }
 
 Tensor to_padded(Context& context, MaybeNested self, double padding,

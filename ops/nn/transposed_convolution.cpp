@@ -47,9 +47,15 @@ struct Geometry {
                                              weight.size(2 + i), adjoint.stride[i],
                                              adjoint.padding[i], adjoint.dilation[i]};
     }
+    // oneDNN, which alone keeps volumes channels-last, cannot pad by a whole stride.
+    const bool pads_little = std::equal(adjoint.stride.begin(), adjoint.stride.end(),
+                                        convolution.output_padding.begin(), std::greater());
+    if (spatial < 3 || pads_little) format = result_format(adjoint, input, shape);
   }
 
-  Dims shape;  // Of the result.
+  // Of the result.
+  Dims shape;
+  MemoryFormat format = MemoryFormat::Contiguous;
   // The adjoint's windows: an axis's `input` is the size of our result, and its `output` our
   // input's.
   Volume volume;
@@ -162,7 +168,7 @@ class Filter {
   Tensor apply(Context& context, const Convolution& adjoint, const Geometry& geometry,
                const Tensor& input, const Clamp& clamp, Layout layout) const {
     const Dims& shape = geometry.shape;
-    const MemoryFormat format = result_format(adjoint, input, shape);
+    const MemoryFormat format = geometry.format;
     // Lines and volumes are assembled as images.
     const MemoryFormat apparent =
         format == MemoryFormat::Contiguous ? format : MemoryFormat::ChannelsLast;

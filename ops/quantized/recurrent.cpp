@@ -111,9 +111,9 @@ Value make_from_reals(Context& context, const Tensor& input, const Tensor& hidde
                    {qparams_of(first).zero_point, qparams_of(second).zero_point}, {});
 }
 
-recurrent::Stack make_stack(Cell cell, const List& parameters, int64_t layers, bool drops,
+recurrent::Stack make_stack(Cell cell, const List& parameters, int64_t layers, double dropout,
                             bool bidirectional) {
-  recurrent::Stack stack{cell, {}, layers, drops, bidirectional ? 2 : 1};
+  recurrent::Stack stack{cell, {}, layers, dropout, bidirectional ? 2 : 1};
   for (const Value& each : parameters)
     stack.weights.push_back(each.as_object().native_as<CellParameters>().weights());
   return stack;
@@ -125,7 +125,7 @@ auto padded(Context& context, const Tensor& input, const Initial& initial, const
             bool /*has_biases*/, int64_t layers, double dropout, bool train, bool bidirectional,
             bool batch_first, Options... /*options*/) {
   const State state = recurrent::initial_state(context, initial, 3);
-  const auto stack = make_stack(C, parameters, layers, train && dropout != 0, bidirectional);
+  const auto stack = make_stack(C, parameters, layers, train ? dropout : 0, bidirectional);
   return recurrent::with_states<C>(run_padded(context, stack, input, batch_first, state), state);
 }
 
@@ -134,7 +134,7 @@ auto packed(Context& context, const Tensor& data, const Tensor& batch_sizes, con
             const List& parameters, bool /*has_biases*/, int64_t layers, double dropout, bool train,
             bool bidirectional, Options... /*options*/) {
   const State state = recurrent::initial_state(context, initial, 3);
-  const auto stack = make_stack(C, parameters, layers, train && dropout != 0, bidirectional);
+  const auto stack = make_stack(C, parameters, layers, train ? dropout : 0, bidirectional);
   return recurrent::with_states<C>(
       run_stack(context, stack, data, recurrent::read_batch_sizes(batch_sizes, data), state),
       state);
@@ -178,15 +178,19 @@ constexpr std::array kRows{
         .with(Trait::MayReturnInput),
     op<padded<Cell::Lstm, Tensors, std::optional<DType>, bool>>(
         kSchema<"aten::quantized_lstm.input(Tensor input, Tensor[] hx, ", kCellClass, kStack,
-                ", bool batch_first", kLstmEnd>),
+                ", bool batch_first", kLstmEnd>)
+        .with(Trait::Trains),
     op<packed<Cell::Lstm, Tensors, std::optional<DType>, bool>>(
         kSchema<"aten::quantized_lstm.data(Tensor data, Tensor batch_sizes, Tensor[] hx, ",
-                kCellClass, kStack, kLstmEnd>),
+                kCellClass, kStack, kLstmEnd>)
+        .with(Trait::Trains),
     op<padded<Cell::Gru, Tensor>>(kSchema<"aten::quantized_gru.input(Tensor input, Tensor hx, ",
-                                          kCellClass, kStack, ", bool batch_first", kGruEnd>),
+                                          kCellClass, kStack, ", bool batch_first", kGruEnd>)
+        .with(Trait::Trains),
     op<packed<Cell::Gru, Tensor>>(
         kSchema<"aten::quantized_gru.data(Tensor data, Tensor batch_sizes, Tensor hx, ", kCellClass,
-                kStack, kGruEnd>),
+                kStack, kGruEnd>)
+        .with(Trait::Trains),
     op<single_cell<Cell::Lstm, Tensors>>(
         kSchema<"quantized::quantized_lstm_cell_dynamic(Tensor input, Tensor[] hx, ", kLinears,
                 ", Tensor bias_ih, Tensor bias_hh) -> (Tensor, Tensor)">),

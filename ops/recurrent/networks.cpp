@@ -30,7 +30,7 @@ auto padded(Context& context, const Tensor& input, const Initial& initial,
             const Tensors& parameters, bool has_biases, int64_t layers, double dropout, bool train,
             bool bidirectional, bool batch_first) {
   const State state = initial_state(context, initial, 3);
-  const Stack stack{C, group(parameters, has_biases, state), layers, train && dropout != 0,
+  const Stack stack{C, group(parameters, has_biases, state), layers, train ? dropout : 0,
                     bidirectional ? 2 : 1};
   return with_states<C>(run_padded(context, stack, input, batch_first, state), state);
 }
@@ -40,7 +40,7 @@ auto packed(Context& context, const Tensor& data, const Tensor& batch_sizes, con
             const Tensors& parameters, bool has_biases, int64_t layers, double dropout, bool train,
             bool bidirectional) {
   const State state = initial_state(context, initial, 3);
-  const Stack stack{C, group(parameters, has_biases, state), layers, train && dropout != 0,
+  const Stack stack{C, group(parameters, has_biases, state), layers, train ? dropout : 0,
                     bidirectional ? 2 : 1};
   return with_states<C>(run_stack(context, stack, data, read_batch_sizes(batch_sizes, data), state),
                         state);
@@ -66,36 +66,44 @@ constexpr std::array kRows{
                                 "w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor"),
     op<padded<Cell::Tanh, Tensor>>("aten::rnn_tanh.input(Tensor input, Tensor hx, Tensor[] params, "
                                    "bool has_biases, int num_layers, float dropout, bool train, "
-                                   "bool bidirectional, bool batch_first) -> (Tensor, Tensor)"),
+                                   "bool bidirectional, bool batch_first) -> (Tensor, Tensor)")
+        .with(Trait::Trains),
     op<packed<Cell::Tanh, Tensor>>("aten::rnn_tanh.data(Tensor data, Tensor batch_sizes, Tensor "
                                    "hx, Tensor[] params, bool has_biases, int num_layers, float "
-                                   "dropout, bool train, bool bidirectional) -> (Tensor, Tensor)"),
+                                   "dropout, bool train, bool bidirectional) -> (Tensor, Tensor)")
+        .with(Trait::Trains),
     op<single_cell<Cell::Relu>>("aten::rnn_relu_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor "
                                 "w_hh, Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor"),
     op<padded<Cell::Relu, Tensor>>("aten::rnn_relu.input(Tensor input, Tensor hx, Tensor[] params, "
                                    "bool has_biases, int num_layers, float dropout, bool train, "
-                                   "bool bidirectional, bool batch_first) -> (Tensor, Tensor)"),
+                                   "bool bidirectional, bool batch_first) -> (Tensor, Tensor)")
+        .with(Trait::Trains),
     op<packed<Cell::Relu, Tensor>>("aten::rnn_relu.data(Tensor data, Tensor batch_sizes, Tensor "
                                    "hx, Tensor[] params, bool has_biases, int num_layers, float "
-                                   "dropout, bool train, bool bidirectional) -> (Tensor, Tensor)"),
+                                   "dropout, bool train, bool bidirectional) -> (Tensor, Tensor)")
+        .with(Trait::Trains),
     op<single_cell<Cell::Gru>>("aten::gru_cell(Tensor input, Tensor hx, Tensor w_ih, Tensor w_hh, "
                                "Tensor? b_ih=None, Tensor? b_hh=None) -> Tensor"),
     op<padded<Cell::Gru, Tensor>>("aten::gru.input(Tensor input, Tensor hx, Tensor[] params, bool "
                                   "has_biases, int num_layers, float dropout, bool train, bool "
-                                  "bidirectional, bool batch_first) -> (Tensor, Tensor)"),
+                                  "bidirectional, bool batch_first) -> (Tensor, Tensor)")
+        .with(Trait::Trains),
     op<packed<Cell::Gru, Tensor>>("aten::gru.data(Tensor data, Tensor batch_sizes, Tensor hx, "
                                   "Tensor[] params, bool has_biases, int num_layers, float "
-                                  "dropout, bool train, bool bidirectional) -> (Tensor, Tensor)"),
+                                  "dropout, bool train, bool bidirectional) -> (Tensor, Tensor)")
+        .with(Trait::Trains),
     op<lstm_cell>("aten::lstm_cell(Tensor input, Tensor[] hx, Tensor w_ih, Tensor w_hh, Tensor? "
                   "b_ih=None, Tensor? b_hh=None) -> (Tensor, Tensor)"),
     op<padded<Cell::Lstm, Tensors>>(
         "aten::lstm.input(Tensor input, Tensor[] hx, Tensor[] params, bool has_biases, int "
         "num_layers, float dropout, bool train, bool bidirectional, bool batch_first) -> (Tensor, "
-        "Tensor, Tensor)"),
+        "Tensor, Tensor)")
+        .with(Trait::Trains),
     op<packed<Cell::Lstm, Tensors>>(
         "aten::lstm.data(Tensor data, Tensor batch_sizes, Tensor[] hx, Tensor[] params, bool "
         "has_biases, int num_layers, float dropout, bool train, bool bidirectional) -> (Tensor, "
-        "Tensor, Tensor)"),
+        "Tensor, Tensor)")
+        .with(Trait::Trains),
 };
 
 }  // namespace

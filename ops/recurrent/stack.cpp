@@ -1,6 +1,7 @@
 #include "ops/recurrent/stack.h"
 
 #include "core/copy.h"
+#include "ops/tensor/dropout.h"
 #include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/slices.h"
@@ -34,8 +35,6 @@ Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batc
                  const State& state) {
   LITEVM_CHECK(data.rank() == 2, "expected a matrix of packed steps, got shape {}", data.shape());
   LITEVM_CHECK(stack.layers > 0, "num_layers must be positive, got {}", stack.layers);
-  LITEVM_CHECK(!stack.drops || stack.layers == 1,
-               "dropout between layers is not supported; call eval() before exporting");
   const int64_t count = checked_mul(stack.layers, stack.directions);
   check_state(state, {count, batch_sizes.front()});
   const int64_t width = state.hidden.size(2);
@@ -54,7 +53,7 @@ Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batc
                 run_layer(context, stack.cell, data, batch_sizes, stack.weights[index], own,
                           direction == 1));
     }
-    data = std::move(joined);
+    data = dropout(context, joined, stack.dropout, layer + 1 < stack.layers);
   }
   return data;
 }

@@ -12,7 +12,7 @@ struct Stack {
   Cell cell;
   std::vector<Weights> weights;  // For each direction of each layer.
   int64_t layers;
-  bool drops;
+  double dropout;  // Between layers. It is 0 unless the model is training.
   int64_t directions;
 };
 

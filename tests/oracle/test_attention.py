@@ -1,7 +1,9 @@
 import pytest
 import torch
 
+import litevm
 from expressions import check_each
+from oracle import assert_same, export, script_source
 
 
 @pytest.mark.parametrize(
@@ -52,3 +54,11 @@ def test_fused_multi_head_attention(weights):
         "x, y, p: List[Tensor], m: Optional[Tensor], kind: Optional[int]",
         calls,
     )
+
+
+def test_dropout_in_attention_draws_what_pytorch_does():
+    call = "torch.ops.aten.scaled_dot_product_attention(x, x, x, None, 0.4)"
+    module, x = script_source(f"def forward(self, x):\n  return {call}\n"), torch.randn(2, 3, 5, 8)
+    got = litevm.load(export(module), seed=3).run_method("forward", x)
+    torch.manual_seed(3)
+    assert_same(got, module(x))

@@ -3,8 +3,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+import litevm
 from expressions import check_each
-from oracle import Pair, Raised
+from oracle import Pair, Raised, assert_same, export
 
 NETWORKS = {
     "lstm": lambda: nn.LSTM(3, 5),
@@ -69,3 +70,18 @@ def test_a_cell_takes_one_step(call, gates):
         for maybe in (bias, None)
     ]
     check_each(f"torch.{call}, w, u, b, b)", "x, h, w, u, b: Optional[Tensor]", calls)
+
+
+@pytest.mark.parametrize("name", ["lstm", "gru without biases"])
+def test_a_half_precision_layer_is_computed_as_float32(name):
+    network, x = NETWORKS[name]().half().eval(), torch.randn(4, 2, 3).half()
+    got = litevm.load(export(torch.jit.trace(network, x))).run_method("forward", x)
+    assert_same(got[0], network.float()(x.float())[0].half())
+
+
+@pytest.mark.parametrize("name", ["RNN", "GRU"])
+def test_a_network_in_training_mode_drops_between_layers(name):
+    runner, x = Runner(getattr(nn, name)(3, 5, 3, dropout=0.5)), torch.randn(4, 2, 3)
+    got = litevm.load(export(runner), seed=3).run_method("forward", x)
+    torch.manual_seed(3)
+    assert_same(got, runner(x))

@@ -82,7 +82,7 @@ TEST_CASE("a convolution names what is wrong with its arguments") {
   CHECK_ERROR(conv2d(input, {weight, {}, one, ints({INT64_MAX})}), "padding");
   CHECK_ERROR(conv2d(input, {weight, {}, one, one, one, 0}), "groups to be positive");
   CHECK_ERROR(conv2d(input, {weight, {}, one, one, one, 3}), "multiple of groups=3");
-  CHECK_ERROR(call("aten::convolution", {input, weight, {}, one, one, one, true, one, 1}),
+  CHECK_ERROR(call("aten::convolution", {input, weight, {}, one, one, one, true, ints({0}), 1}),
               "needs a 4-D input with 2 channels");
   const Tensor six = counting({1, 1, 1, 1, 1, 1});
   CHECK_ERROR(call("aten::convolution", {six, six, {}, one, one, one, false, one, 1}),

@@ -1,5 +1,6 @@
 // The commands that look at a model without calling it.
 
+#include <litevm/builtin.h>
 #include <litevm/inspect.h>
 
 #include <algorithm>

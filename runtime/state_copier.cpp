@@ -50,6 +50,7 @@ Tensor StateCopier::copy_tensor(const Tensor& tensor) {
   Tensor result =
       TensorImpl::make(storage, original.dtype, original.shape, original.strides, original.offset);
   TensorImpl::of(result).quantization = original.quantization;
+  TensorImpl::of(result).nested_lengths = original.nested_lengths;
   return result;
 }
 

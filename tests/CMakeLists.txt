@@ -6,8 +6,8 @@ target_include_directories(litevm_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(litevm_test_support PUBLIC litevm_static doctest::doctest fmt::fmt)
 target_compile_definitions(litevm_test_support PUBLIC
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS LITEVM_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-# Tests are run once and compiled often.
-target_compile_options(litevm_test_support PUBLIC -O1)
+# Tests are run once and compiled often. The precompiled header was made with -fPIC.
+target_compile_options(litevm_test_support PUBLIC -O1 -fPIC)
 litevm_share_standard_headers(litevm_test_support)
 
 foreach(layer IN LISTS LITEVM_LAYERS)

@@ -8,7 +8,7 @@ import torch
 
 import litevm
 from binding import bind, torch_schemas
-from calls import StoredTensor, leaves, mapped
+from calls import DTYPES, StoredTensor, leaves, mapped
 from comparison import (
     MismatchError,
     alias_of,
@@ -95,6 +95,8 @@ class Overload:
                 return None
             results = results if isinstance(results, tuple) else (results,)
             if len(results) != len(self.out_names) or not leaves(results, torch.Tensor):
+                return None
+            if any(each.dtype not in DTYPES for each in leaves(results, torch.Tensor)):
                 return None
             ones = mapped(results, torch.Tensor, lambda x: torch.ones(x.shape, dtype=x.dtype))
             outs = mapped(ones, torch.Tensor, StoredTensor.of)

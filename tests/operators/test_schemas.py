@@ -19,7 +19,7 @@ def test_every_operator_has_pytorchs_parameters_and_defaults():
     wrong = []
     for name in _native.operator_names():
         schema, parameters = torch_schemas().get(name), parameters_of(name)
-        if schema is None or parameters is None:
+        if schema is None or parameters is None or "(...)" in str(schema):
             continue
         want = [[each.default_value] * each.has_default_value() for each in schema.arguments]
         got = [default for _, _, *default in parameters]

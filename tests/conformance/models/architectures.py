@@ -18,6 +18,7 @@ catalog = Catalog("architectures")
 
 SMALL = (1, 3, 128, 128)
 USUAL = (1, 3, 224, 224)
+PHOTO = (1, 3, 320, 320)
 
 
 def traced_for_mobile(model: nn.Module, example: Tensor) -> torch.jit.ScriptModule:
@@ -144,8 +145,13 @@ for _name, _class, _inputs, _settings in (
 ):
     catalog.add(_name, partial(from_transformers, _class, _inputs, **_settings), "transformers")
 
-_PHOTO = (1, 3, 320, 320)
-for _name, _detector in (("yolov5n", yolo.AnchoredDetector), ("yolov8n", yolo.AnchorFreeDetector)):
-    catalog.add(
-        _name, lambda make=_detector: image_export(make(), traced_for_mobile, _PHOTO, _PHOTO)
-    )
+
+@catalog.case()
+def yolov5n() -> Export:
+    return image_export(yolo.AnchoredDetector(), traced_for_mobile, PHOTO, PHOTO)
+
+
+@catalog.case()
+def yolov8n() -> Export:
+    # After optimize_for_mobile, PyTorch's own result no longer matches the model's.
+    return image_export(yolo.AnchorFreeDetector(), traced, PHOTO, PHOTO)

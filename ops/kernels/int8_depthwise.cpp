@@ -203,6 +203,7 @@ void convolve_int8_depthwise(const Context& context, const PackedInt8Filter& fil
         run.output.bytes = output.bytes + (line * x.output + column) * channels;
         aim_taps(input, channels, line, column, padding.get(), taps.get(worker));
         kernel(run);
+        context.check_deadline();
       }
     }
   });

@@ -173,21 +173,31 @@ Tensor empty_as(Context& context, const Dims& size, const Tensor& like, MaybeDTy
                            : source);
 }
 
+constexpr OpRow with_out(OpRow row, std::string_view overload = "out") {
+  return row.out(overload).with(Trait::ExactOut);
+}
+
 constexpr std::array kRows{
-    op<quantize_per_tensor>("aten::quantize_per_tensor(Tensor self, float scale, int zero_point, "
-                            "ScalarType dtype) -> Tensor"),
-    op<quantize_by_tensors>("aten::quantize_per_tensor.tensor_qparams(Tensor self, Tensor scale, "
-                            "Tensor zero_point, ScalarType dtype) -> Tensor"),
+    with_out(op<quantize_per_tensor>(
+        "aten::quantize_per_tensor(Tensor self, float scale, int zero_point, "
+        "ScalarType dtype) -> Tensor")),
+    with_out(op<quantize_by_tensors>(
+                 "aten::quantize_per_tensor.tensor_qparams(Tensor self, Tensor scale, "
+                 "Tensor zero_point, ScalarType dtype) -> Tensor"),
+             "tensor_qparams_out"),
     op<quantize_each>("aten::quantize_per_tensor.tensors(Tensor[] tensors, Tensor scales, Tensor "
                       "zero_points, ScalarType dtype) -> Tensor[]"),
-    op<quantize_dynamic>("aten::quantize_per_tensor_dynamic(Tensor self, ScalarType dtype, bool "
-                         "reduce_range) -> Tensor")
+    with_out(op<quantize_dynamic>(
+                 "aten::quantize_per_tensor_dynamic(Tensor self, ScalarType dtype, bool "
+                 "reduce_range) -> Tensor"))
         .with(Trait::MayReturnInput),
-    op<quantize_per_channel>("aten::quantize_per_channel(Tensor self, Tensor scales, Tensor "
-                             "zero_points, int axis, ScalarType dtype) -> Tensor"),
+    with_out(
+        op<quantize_per_channel>("aten::quantize_per_channel(Tensor self, Tensor scales, Tensor "
+                                 "zero_points, int axis, ScalarType dtype) -> Tensor")),
     op<choose>(
         "aten::_choose_qparams_per_tensor(Tensor self, bool reduce_range=False) -> (float, int)"),
-    op<to_real>("aten::dequantize.self(Tensor self) -> Tensor").with(Trait::MayReturnInput),
+    with_out(op<to_real>("aten::dequantize.self(Tensor self) -> Tensor"), "self_out")
+        .with(Trait::MayReturnInput),
     op<to_real>("aten::dequantize.tensor(Tensor qtensor) -> Tensor").with(Trait::MayReturnInput),
     op<each_to_real>("aten::dequantize.tensors(Tensor[] tensors) -> Tensor[]")
         .with(Trait::MayReturnInput),
@@ -196,18 +206,19 @@ constexpr std::array kRows{
     op<any_to_real>("aten::dequantize.any(Any tensors) -> Any").with(Trait::MayReturnInput),
     op<scale_of>("aten::q_scale(Tensor self) -> float"),
     op<zero_point_of>("aten::q_zero_point(Tensor self) -> int"),
-    op<channel_parameters<&Quantization::scales>>(
-        "aten::q_per_channel_scales(Tensor self) -> Tensor"),
-    op<channel_parameters<&Quantization::zero_points>>(
-        "aten::q_per_channel_zero_points(Tensor self) -> Tensor"),
+    with_out(op<channel_parameters<&Quantization::scales>>(
+        "aten::q_per_channel_scales(Tensor self) -> Tensor")),
+    with_out(op<channel_parameters<&Quantization::zero_points>>(
+        "aten::q_per_channel_zero_points(Tensor self) -> Tensor")),
     op<channel_axis>("aten::q_per_channel_axis(Tensor self) -> int"),
     op<scheme_of>("aten::qscheme(Tensor self) -> QScheme"),
-    op<int_repr>("aten::int_repr(Tensor self) -> Tensor"),
-    op<make_per_tensor>("aten::_make_per_tensor_quantized_tensor(Tensor self, float scale, int "
-                        "zero_point) -> Tensor"),
-    op<make_per_channel>(
+    with_out(op<int_repr>("aten::int_repr(Tensor self) -> Tensor")),
+    with_out(
+        op<make_per_tensor>("aten::_make_per_tensor_quantized_tensor(Tensor self, float scale, int "
+                            "zero_point) -> Tensor")),
+    with_out(op<make_per_channel>(
         "aten::_make_per_channel_quantized_tensor(Tensor self, Tensor scale, Tensor "
-        "zero_point, int axis) -> Tensor"),
+        "zero_point, int axis) -> Tensor")),
     op<empty_per_tensor>(
         kSchema<"aten::_empty_affine_quantized(SymInt[] size, *", creation::kOptions,
                 ", float scale=1., int zero_point=0, MemoryFormat? memory_format=0) -> Tensor">),

@@ -197,8 +197,6 @@ constexpr std::array kOthers{
     kRun<"quantized::conv_transpose3d", 3>,
     kRun<"_quantized::conv2d", 2>,
     kRun<"_quantized::conv2d_relu", 2, true>,
-    kRun<"_quantized::conv3d", 3>,
-    kRun<"_quantized::conv3d_relu", 3, true>,
     kRun<"_quantized::conv_transpose1d", 1>,
     kRun<"_quantized::conv_transpose2d", 2>,
     kRunLegacy<"quantized::conv2d", 2>,

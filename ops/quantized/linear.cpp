@@ -36,7 +36,12 @@ PackedLinear::PackedLinear(const Context& context, const Tensor& weight,
     return;
   }
   weight_ = rounded_to_half(context, weight);
-  if (bias) bias_ = clone(context, *bias);
+  if (bias) {
+    LITEVM_CHECK(bias->dtype() == DType::Float32 && bias->shape() == IntSpan({weight.size(0)}),
+                 "expected a float32 bias for each of {} outputs, got {} of shape {}",
+                 weight.size(0), bias->dtype(), bias->shape());
+    bias_ = clone(context, *bias);
+  }
   reals_ = nn::prepare_linear(weight_, bias_, {});
 }
 

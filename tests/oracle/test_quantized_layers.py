@@ -125,6 +125,32 @@ def test_other_conversions(expression):
     check_each(expression, "x: Tensor, scales: Tensor, zeros: Tensor", calls)
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        f"quantize_per_tensor(x, 0.1, 2, {QINT8}, out=whole)",
+        f"quantize_per_tensor(x, scales[0], zeros[1], {QINT8}, out=whole)",
+        f"quantize_per_tensor_dynamic(x, {QINT8}, False, out=whole)",
+        f"quantize_per_channel(x, scales, zeros, 0, {QINT8}, out=rows)",
+        "_make_per_tensor_quantized_tensor(x.to(torch.int8), 0.1, 2, out=whole)",
+        "_make_per_channel_quantized_tensor(x.to(torch.int8), scales, zeros, 0, out=rows)",
+        "dequantize(whole, out=torch.zeros([0]))",
+        "int_repr(rows, out=torch.zeros([0], dtype=torch.int8))",
+        "q_per_channel_scales(rows, out=torch.zeros([0], dtype=torch.float64))",
+        "q_per_channel_zero_points(rows, out=torch.zeros([0], dtype=torch.int64))",
+    ],
+)
+def test_out_forms(call):
+    pair = script(
+        "x: Tensor, scales: Tensor, zeros: Tensor",
+        f"whole = torch.quantize_per_tensor(-x, 0.3, 1, {QINT8})",
+        f"rows = torch.quantize_per_channel(-x, scales * 2, -zeros, 0, {QINT8})",
+        f"result = torch.ops.aten.{call}",
+        "return result.dequantize(), whole.dequantize(), rows.dequantize()",
+    )
+    passes(pair, sample((3, 5)), torch.rand(3) / 5 + 0.05, torch.tensor([0, 7, 11]))
+
+
 def test_overloads_of_dequantize_that_no_source_selects():
     method = Method(1)
     quantized = Call("aten::quantize_per_tensor", (Parameter(0), 0.1, 3, QUINT8))
@@ -212,20 +238,23 @@ def test_transposed_convolution(rank, weights):
     check_convolutions(pair, convolutions(rank, transposed=True, grouped=weights != "channels"))
 
 
-def test_transposed_volumes_match_float_arithmetic():
-    """qnnpack leaves them unfinished. With these scales, float32 is exact."""
-    body = [
-        "w = torch.quantize_per_tensor(weight, 1.0, 0, torch.qint8)",
-        "qx = torch.quantize_per_tensor(x, 1.0, 9, torch.quint8)",
-        f"p = {Q}.conv_transpose3d_prepack(w, None, [2, 1, 2], [1, 0, 0], [1, 0, 0], [1, 2, 1], 2)",
-        f"return {Q}.conv_transpose3d(qx, p, 4.0, 128).int_repr()",
-    ]
-    model = script("x: Tensor, weight: Tensor", *body).models[0]
-    x, weight = (sample(each, torch.int8).float() for each in [(2, 4, 3, 4, 5), (4, 3, 3, 2, 2)])
-    real = torch.conv_transpose3d(x, weight, None, [2, 1, 2], [1, 0, 0], [1, 0, 0], 2, [1, 2, 1])
-    want = (real / 4).round().add(128).clamp(0, 255).byte()
-    want = want.contiguous(memory_format=torch.channels_last_3d)
-    assert_same(model.run_method("run", x, weight), want)
+def test_transposed_volumes():
+    """qnnpack leaves them unfinished. On small integers and these scales, any engine is exact."""
+    with engine("fbgemm"):
+        pair = script(
+            "x: Tensor, weight: Tensor",
+            "w = torch.quantize_per_tensor(weight, 1.0, 0, torch.qint8)",
+            "qx = torch.quantize_per_tensor(x, 1.0, 9, torch.quint8)",
+            f"p = {Q}.conv_transpose3d_prepack(",
+            "  w, None, [2, 1, 2], [1, 0, 0], [1, 0, 0], [1, 2, 1], 2)",
+            f"y = {Q}.conv_transpose3d(qx, p, 4.0, 128)",
+            f"return y.int_repr(), {Q}.conv_transpose3d_dynamic(x, p)",
+        )
+        x, weight = (
+            sample(each, torch.int8).float() for each in [(2, 4, 3, 4, 5), (4, 3, 3, 2, 2)]
+        )
+        x[0, 0, 0, 0, :2] = torch.tensor([-9, 246])  # A range that gives a scale of 1.
+        passes(pair, x, weight)
 
 
 @pytest.mark.parametrize(

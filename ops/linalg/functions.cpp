@@ -95,8 +95,7 @@ Tensor norm(Context& context, const Tensor& self, const std::optional<Scalar>& o
                "expected a norm over 1 or 2 dimensions, got {}", count);
   if (ord && count == 2)
     return matrix_norm(context, self, *ord, dims.value_or(Dims{0, 1}), keepdim, dtype);
-  return vector_norm(context, norm_input(context, self, dtype), ord ? real_order(*ord) : 2,
-                     Axes::of(self, dims, keepdim));
+  return reduction::linalg_vector_norm(context, self, ord.value_or(2), dims, keepdim, dtype);
 }
 
 Tensor norm_by_name(Context& context, const Tensor& self, const std::string& name,

@@ -163,3 +163,8 @@ def test_symeig_of_torch_1_13_is_eigh(name):
     assert_near(values, torch.linalg.eigvalsh(x, "U"))
     assert_near(vectors * values[..., None, :] @ vectors.mT, x.triu() + x.triu(1).mT)
     COMPARED_OPERATORS.add(name)
+
+
+def test_some_norms_of_nothing_are_errors():
+    calls = [(sample((3, 0)), order) for order in (2.0, -1.0, math.inf)]
+    check_each("torch.linalg.norm(x, order, [-1])", "x, order: float", calls)

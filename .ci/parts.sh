@@ -3,17 +3,20 @@
 
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/common.sh"
 
-# The groups of the conformance suite that litevm passes.
-conformance_groups=(core language vision)
+# The cases of the conformance suite that are generated and checked.
+zoo_cases=(--group core language vision sequence int8)
 
 # Tracked and new files, less those deleted but not yet committed.
 project_files() {
   git ls-files --cached --others --exclude-standard "$@" | grep -vxFf <(git ls-files --deleted)
 }
 
-test_with_torch() {
-  step "Python tests that need PyTorch"
-  scripts/torch-python -m pytest -q tests/oracle
+# With --all, on every one of PyTorch's samples.
+compare_operators() {
+  step "PyTorch's operator samples, and the Python tests that need PyTorch"
+  scripts/torch-python tests/operators/check_samples.py "$@"
+  scripts/torch-python -m pytest -q --numprocesses "$(nproc)" tests/oracle
+  scripts/torch-python tests/operators/compared.py
 }
 
 check_random_programs() {
@@ -22,15 +25,25 @@ check_random_programs() {
 }
 
 generate_zoo() {
-  step "Exporting the conformance models with PyTorch"
-  scripts/torch-python tests/conformance/make_zoo.py build/zoo --group "${conformance_groups[@]}" \
-    ${CI:+--no-skip}
+  step "Exporting conformance models with PyTorch"
+  scripts/torch-python tests/conformance/make_zoo.py build/zoo "${zoo_cases[@]}" \
+    --without torchaudio ${CI:+--no-skip}
+}
+
+# Once in a run: it takes minutes.
+generate_whole_zoo() {
+  [[ -z ${has_whole_zoo-} ]] || return 0
+  generate_zoo
+  step "Exporting the speech models with PyTorch 1.13"
+  install_debian_packages torch-1.13
+  /usr/bin/python3 tests/conformance/make_zoo.py build/zoo --only wav2vec2_small emformer
+  has_whole_zoo=1
 }
 
 check_zoo() {
   step "Conformance $*"
   PYTHONPATH=build/release/python .venv/bin/python tests/conformance/check_zoo.py build/zoo \
-    --group "${conformance_groups[@]}" "$@"
+    "${zoo_cases[@]}" "$@"
 }
 
 part_lint() {
@@ -59,16 +72,22 @@ part_tidy() {
   install_debian_packages lint
   build_release
   step "clang-tidy"
-  .venv/bin/python scripts/tidy.py
+  .venv/bin/python scripts/tidy.py "$@"
+}
+
+part_operators() {
+  build_release
+  compare_operators --all
+  step "Every layer of torch.nn, scripted and traced"
+  scripts/torch-python -m pytest -q --numprocesses "$(nproc)" tests/operators
 }
 
 part_conformance() {
   build_release
-  test_with_torch
-  generate_zoo
+  generate_whole_zoo
   check_random_programs
   step "Conversion"
-  scripts/torch-python tests/conformance/check_conversion.py build/zoo --group "${conformance_groups[@]}"
+  scripts/torch-python tests/conformance/check_conversion.py build/zoo "${zoo_cases[@]}"
   check_zoo --threads 1
   check_zoo --threads 2
   check_zoo --no-optimize
@@ -81,15 +100,29 @@ part_conformance() {
   done
 }
 
+part_architectures() {
+  build_release
+  local zoo_cases=(--group architectures)
+  generate_zoo
+  check_zoo
+}
+
 part_sanitizers() {
   install_debian_packages build sanitizers
   install_python_packages test
   step "Building with AddressSanitizer and UndefinedBehaviorSanitizer"
-  cmake --preset asan --log-level=WARNING
+  cmake --preset asan --log-level=WARNING \
+    -DLITEVM_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python"
   cmake --build --preset asan --parallel "$(nproc)"
   ctest --preset asan --parallel "$(nproc)" --no-tests=error
   LITEVM_BUILD_DIR=$PWD/build/asan .venv/bin/python -m pytest -q tests/tools
-  generate_zoo
+  step "PyTorch's operator samples, and the tests in tests/oracle, under the sanitizers"
+  # Python itself is not sanitized: it must load the runtime first, and it leaks by design.
+  local sanitized=(env LITEVM_BUILD_DIR="$PWD/build/asan" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+    LITEVM_PRELOAD="$(clang++ -print-file-name="libclang_rt.asan-$(uname -m).so")" scripts/torch-python)
+  "${sanitized[@]}" tests/operators/check_samples.py --all
+  "${sanitized[@]}" -m pytest -q --numprocesses "$(nproc)" tests/oracle
+  generate_whole_zoo
   local runner=(--runtime lite_run --program build/asan/bin/lite_run --timeout 600)
   check_zoo "${runner[@]}" --threads 2
   check_zoo "${runner[@]}" --no-optimize

@@ -26,6 +26,9 @@ add_compile_options(
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 reports these falsely inside the standard library (its bugs 105329, 109442 and 80635).
   add_compile_options(-Wno-restrict -Wno-stringop-overflow -Wno-maybe-uninitialized)
+else()
+  # Or ccache could not reuse a precompiled header.
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
 endif()
 add_link_options(LINKER:--gc-sections)
 
@@ -34,12 +37,10 @@ if(LITEVM_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# Half of a typical source's compile time goes on these headers. Clang builds do without, and so
-# notice a source that forgot to include one.
+# Half of a typical source's compile time goes on these headers. clang-tidy does without, and so
+# notices a source that forgot to include one.
 function(litevm_share_standard_headers target)
-  if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    return()
-  elseif(NOT target STREQUAL "litevm_core")
+  if(NOT target STREQUAL "litevm_core")
     target_precompile_headers(${target} REUSE_FROM litevm_core)
   else()
     target_precompile_headers(${target} PRIVATE

@@ -40,6 +40,7 @@ def main(catalogs: list[Catalog]) -> int:
     parser.add_argument("out_dir", type=Path, nargs="?")
     parser.add_argument("--only", nargs="+", action="extend", metavar="NAME")
     parser.add_argument("--group", nargs="+", action="extend", choices=[c.group for c in catalogs])
+    parser.add_argument("--without", metavar="PACKAGE", help="leave out the cases that need it")
     parser.add_argument("--list", action="store_true", help="print the cases and write nothing")
     parser.add_argument("--no-skip", action="store_true", help="fail if a case lacks a package")
     options = parser.parse_args()
@@ -50,6 +51,7 @@ def main(catalogs: list[Catalog]) -> int:
         for recipe in recipes
         if (not options.only or recipe.name in options.only)
         and (not options.group or recipe.group in options.group)
+        and options.without not in recipe.needs
     ]
     if options.list:
         for recipe in chosen:

@@ -11,7 +11,6 @@ from litevm import _native
 
 # Beside the build that was tested.
 RECORDS = Path(_native.__file__).parents[2] / "compared"
-SUITES = ("samples", "oracle")
 
 
 def is_tensor_operator(name):
@@ -22,6 +21,11 @@ def is_tensor_operator(name):
     return "Tensor" in result or any("Tensor" in kind for _, kind, *_ in parameters)
 
 
+def forget_compared(suite):
+    for record in RECORDS.glob(f"{suite}*"):
+        record.unlink()
+
+
 def record_compared(suite, names):
     RECORDS.mkdir(exist_ok=True)
     (RECORDS / suite).write_text("\n".join(sorted(names)), encoding="utf-8")
@@ -29,7 +33,7 @@ def record_compared(suite, names):
 
 def main():
     operators = set(filter(is_tensor_operator, _native.operator_names()))
-    compared = {name for suite in SUITES for name in (RECORDS / suite).read_text("utf-8").split()}
+    compared = {name for record in RECORDS.iterdir() for name in record.read_text("utf-8").split()}
     for name in sorted(operators - compared):
         print(f"No test compares a result of {name} with PyTorch's")
     print(f"{len(operators & compared)} of {len(operators)} tensor operators are compared")

@@ -1,10 +1,12 @@
 import reference  # noqa: F401 (it must set PyTorch up)
 
 # isort: split
+import os
+
 import pytest
 import torch
 
-from compared import record_compared
+from compared import forget_compared, record_compared
 from oracle import COMPARED_OPERATORS
 
 
@@ -13,5 +15,10 @@ def seeded():
     torch.manual_seed(0)
 
 
+def pytest_sessionstart(session):
+    if not hasattr(session.config, "workerinput"):
+        forget_compared("oracle")
+
+
 def pytest_sessionfinish():
-    record_compared("oracle", COMPARED_OPERATORS)
+    record_compared(f"oracle-{os.getpid()}", COMPARED_OPERATORS)

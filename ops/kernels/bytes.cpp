@@ -155,28 +155,42 @@ void max_run(const ByteWindow& window, int64_t channels, int32_t flip, uint8_t* 
   max_from(OneByte(), window, at, channels, flip, to);
 }
 
-template <class D>
+// `Width` vectors at a time share the cost of walking the window.
+template <int64_t Width, class D>
 HWY_INLINE int64_t average_from(D d, const ByteWindow window, int64_t at, int64_t channels,
                                 const ByteAverage average, uint8_t* to) {
-  for (; at + kLanesOf<D> <= channels; at += kLanesOf<D>) {
-    auto sum = hn::Set(hn::Rebind<int32_t, D>(), average.bias);
+  const hn::Rebind<int32_t, D> ints;
+  for (; at + Width * kLanesOf<D> <= channels; at += Width * kLanesOf<D>) {
+    hn::Vec<decltype(ints)> sums[Width];
+    LITEVM_UNROLLED
+    for (auto& sum : sums) sum = hn::Set(ints, average.bias);
     for (int64_t z = 0; z < window.counts[0]; ++z) {
       for (int64_t y = 0; y < window.counts[1]; ++y) {
         const uint8_t* row = window.first + z * window.steps[0] + y * window.steps[1] + at;
-        for (int64_t x = 0; x < window.counts[2]; ++x)
-          sum = hn::Add(sum, load_levels(d, row + x * window.steps[2], average.output.flip));
+        for (int64_t x = 0; x < window.counts[2]; ++x) {
+          const uint8_t* pixel = row + x * window.steps[2];
+          LITEVM_UNROLLED
+          for (int64_t i = 0; i < Width; ++i)
+            sums[i] =
+                hn::Add(sums[i], load_levels(d, pixel + i * kLanesOf<D>, average.output.flip));
+        }
       }
     }
-    const auto scaled = hn::Mul(hn::ConvertTo(d, sum), hn::Set(d, average.factor));
-    store_rounded(d, hn::Add(scaled, hn::Set(d, average.addend)), average.output, to + at);
+    LITEVM_UNROLLED
+    for (int64_t i = 0; i < Width; ++i) {
+      const auto scaled = hn::Mul(hn::ConvertTo(d, sums[i]), hn::Set(d, average.factor));
+      store_rounded(d, hn::Add(scaled, hn::Set(d, average.addend)), average.output,
+                    to + at + i * kLanesOf<D>);
+    }
   }
   return at;
 }
 
 void average_run(const ByteWindow& window, int64_t channels, const ByteAverage& average,
                  uint8_t* to) {
-  const int64_t at = average_from(Floats(), window, 0, channels, average, to);
-  average_from(OneFloat(), window, at, channels, average, to);
+  int64_t at = average_from<4>(Floats(), window, 0, channels, average, to);
+  at = average_from<1>(Floats(), window, at, channels, average, to);
+  average_from<1>(OneFloat(), window, at, channels, average, to);
 }
 
 template <class D>

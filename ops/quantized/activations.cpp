@@ -62,8 +62,10 @@ QParams unit_interval(DType dtype) {
 Tensor sigmoid_as(Context& context, Activation self, double scale, int64_t zero_point) {
   const QParams input = qparams_of(self.tensor);
   const QParams result{scale, zero_point};
+  const bool uses_engine = self->dtype() == DType::QUInt8 && result == unit_interval(DType::QUInt8);
   return map_levels(context, self, result, [&](int64_t level) {
-    const float real = 1 / (1 + std::exp(-dequantize_value(level, input)));
+    const float power = std::exp(-dequantize_value(level, input));
+    const float real = uses_engine ? 1 / (1 + power) : static_cast<float>(1 / (1.0 + power));
     return quantize_value(real, self->dtype(), result);
   });
 }

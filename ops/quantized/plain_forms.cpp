@@ -101,6 +101,31 @@ void on_pad(Context& context, const Operator& callee, Arguments arguments, Value
   run_on_integers(context, callee, call, results);
 }
 
+// A general copy would move channels-last bytes in runs as short as the number of groups.
+void on_channel_shuffle(Context& context, const Operator& callee, Arguments arguments,
+                        Value* results) {
+  const Tensor& self = first_tensor(context, arguments);
+  const int64_t groups = arguments[1].as_int();
+  if (self.dtype() != DType::QUInt8 || self.rank() != 4 || self.is_contiguous() ||
+      !self.is_contiguous(MemoryFormat::ChannelsLast) || groups <= 0 || self.size(1) % groups != 0)
+    return on_integers(context, callee, arguments, results);
+  const Tensor result = empty_quantized(context, self.shape(), self.dtype(), qparams_of(self),
+                                        MemoryFormat::ChannelsLast);
+  const int64_t channels = self.size(1);
+  context.parallel_ranges(self.numel() / channels, 512, [&](int64_t begin, int64_t end) {
+    const int64_t count = groups;  // A copy, which no store of a byte can be thought to change.
+    const int64_t size = channels / count;
+    const uint8_t* from = bytes_of(self) + begin * channels;
+    uint8_t* to = writable_bytes_of(result) + begin * channels;
+    for (int64_t pixel = begin; pixel < end; ++pixel, to += count * size) {
+      for (int64_t group = 0; group < count; ++group) {
+        for (int64_t i = 0; i < size; ++i) to[i * count + group] = *from++;
+      }
+    }
+  });
+  *results = result;
+}
+
 void on_reals(Context& context, const Operator& callee, Arguments arguments, Value* results) {
   Call call(arguments);
   call.leave_first_unchanged();
@@ -344,8 +369,8 @@ constexpr std::array kRows = join(
     adapted<on_list, "aten::stack", "aten::hstack", "aten::vstack", "aten::dstack">,
     adapted<on_integers, "aten::index.Tensor", "aten::index.Tensor_hacked_twin",
             "aten::index_select", "aten::flip", "aten::repeat", "aten::tile",
-            "aten::repeat_interleave.self_int", "aten::repeat_interleave.self_Tensor",
-            "aten::channel_shuffle", "aten::max", "aten::min", "aten::sort", "aten::sort.stable">,
+            "aten::repeat_interleave.self_int", "aten::repeat_interleave.self_Tensor", "aten::max",
+            "aten::min", "aten::sort", "aten::sort.stable">,
     adapted<on_contiguous_integers, "aten::reflection_pad1d", "aten::reflection_pad2d",
             "aten::pixel_shuffle", "aten::pixel_unshuffle", "aten::max.dim", "aten::min.dim",
             "aten::topk">,
@@ -354,7 +379,7 @@ constexpr std::array kRows = join(
     adapted<storing<2>, "aten::masked_fill.Scalar", "aten::masked_fill.Tensor",
             "aten::constant_pad_nd">,
     adapted<on_index_put, "aten::index_put", "aten::index_put.hacked_twin">,
-    adapted<on_pad, "aten::pad">,
+    adapted<on_pad, "aten::pad">, adapted<on_channel_shuffle, "aten::channel_shuffle">,
     adapted<on_reals, "aten::eq.Scalar", "aten::eq.Tensor", "aten::ne.Scalar", "aten::ne.Tensor",
             "aten::lt.Scalar", "aten::lt.Tensor", "aten::le.Scalar", "aten::le.Tensor",
             "aten::gt.Scalar", "aten::gt.Tensor", "aten::ge.Scalar", "aten::ge.Tensor">,

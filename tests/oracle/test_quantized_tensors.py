@@ -32,12 +32,12 @@ from quantized_cases import (
 pytestmark = quiet
 
 
-def check_script(expression, calls, engine="qnnpack"):
+def check_script(expression, calls, engine="qnnpack", simd=None):
     """`expression` of x and y, and what it does to their integers."""
     expression = re.sub(r"torch\.(?!tensor)(\w+\()", r"torch.ops.aten.\1", expression)
     data = export(script_source(f"def run(self, x, y):\n  return {expression}, x\n"))
     reference = _load_for_lite_interpreter(io.BytesIO(data))
-    models = [litevm.load(data, threads=1, optimize=each) for each in (True, False)]
+    models = [litevm.load(data, threads=1, optimize=each, simd=simd) for each in (True, False)]
     for call in calls:
         with using_engine(engine):
             want = reference.run_method("run", *copy_of(call))
@@ -173,6 +173,19 @@ def test_what_pytorch_does_otherwise_for_quint8():
         check(name, levels((2, 3, 6, 7)), grid, 0, 0, False)
 
 
+def test_overloads_that_the_compiler_does_not_choose():
+    x, y, rows = levels((2, 3, 4, 5)), levels((2, 3, 4, 5)), [torch.tensor([1])]
+    check("aten::__interpolate.size_list", x, [8, 10], None, "bilinear")
+    check("aten::argsort", x[0, 0, 0])
+    check("aten::clip", x, 0, 1)
+    check("aten::concat", [x, y], 1)
+    check("aten::concatenate", [x, y], 1)
+    check("aten::copy_.Tensor", x, y)
+    check("aten::index.Tensor_hacked_twin", x, rows)
+    check("aten::index_put", x, rows, torch.tensor(0.5))
+    check("aten::split", per_channel(), [1, 3], 1)
+
+
 def per_channel(shape=(2, 4, 6)):
     scales, zeros = torch.rand(shape[1]).double() / 10, torch.arange(shape[1])
     return torch.quantize_per_channel(torch.randn(shape), scales, zeros, 1, torch.qint8)
@@ -263,3 +276,12 @@ def test_no_operator_takes_the_integers_for_values():
             except (AssertionError, TypeError):
                 wrong.add(name)
     assert not wrong, " ".join(sorted(wrong))
+
+
+@pytest.mark.parametrize("target", _native.simd_targets())
+def test_every_instruction_set_gives_the_same_integers(target):
+    parts = [f"torch.ops.quantized.{name}(x, y, 0.1, 3)" for name in ("add", "add_relu", "mul")]
+    parts += ["x.relu()", "torch.max_pool2d(x, 2)", "torch.avg_pool2d(x, 3, 2, 1)"]
+    parts += ["torch.upsample_bilinear2d(x, [12, 16], False)"]
+    calls = [[channels_last(levels((2, 75, 6, 8), dtype)) for _ in "xy"] for dtype in BYTES]
+    check_script(f"[{', '.join(parts)}]", calls, simd=target)

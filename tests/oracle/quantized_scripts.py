@@ -1,0 +1,32 @@
+"""What the tests of quantizing and of quantized layers share."""
+
+import contextlib
+
+import pytest
+import torch
+
+from oracle import Pair, Raised, script_source
+
+QUINT8, QINT8, QINT32, QUINT4 = 13, 12, 14, 16  # A script holds a dtype as its number.
+Q = "torch.ops.quantized"
+
+
+@contextlib.contextmanager
+def engine(name):
+    if name not in torch.backends.quantized.supported_engines:
+        pytest.skip(f"this PyTorch has no {name}")
+    before = torch.backends.quantized.engine
+    torch.backends.quantized.engine = name
+    yield
+    if before != "none":
+        torch.backends.quantized.engine = before
+
+
+def script(parameters, *lines):
+    return Pair(script_source(f"def run(self, {parameters}):\n  " + "\n  ".join(lines) + "\n"))
+
+
+def passes(pair, *arguments):
+    result = pair.check("run", *arguments)
+    assert not isinstance(result, Raised), result
+    return result

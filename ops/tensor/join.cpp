@@ -1,5 +1,6 @@
 #include "ops/tensor/join.h"
 
+#include "core/nested.h"
 #include "core/out.h"
 #include "ops/tensor/destination.h"
 #include "ops/tensor/reorder.h"
@@ -213,6 +214,7 @@ Tensor cat(Context& context, const std::vector<Activation>& tensors, int64_t dim
   for (size_t i = 0; i < tensors.size(); ++i) {
     LITEVM_CHECK(tensors[i]->rank() > 0,
                  "zero-dimensional tensor (at position {}) cannot be concatenated", i);
+    check_not_nested(tensors[i].tensor);
     check_not_quantized(tensors[i].tensor);
   }
   const auto first = std::find_if_not(tensors.begin(), tensors.end(), is_skipped);

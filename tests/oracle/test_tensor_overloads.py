@@ -3,8 +3,9 @@
 import pytest
 import torch
 
+import litevm
 from hand_written import Call, Container, Method, Parameter, file_with
-from oracle import Pair, Raised
+from oracle import COMPARED_OPERATORS, Pair, Raised, assert_same
 from tensor_cases import EVERY_TENSOR, LAYOUTS, Table, lines, numbers
 
 # `ops` stands for torch.ops.aten, and OUT for an empty tensor like x.
@@ -100,30 +101,62 @@ def test_columns_of_any_width_reduce_as_in_pytorch():
     assert extremes.check(extremes.rows[0], cases) == len(cases)
 
 
-X, UINT8, INT32 = Parameter(0), 0, 3
-OUT = Call("aten::new_empty", (X, Container("List[int]", (0,)), INT32, None, None, None))
+def ints(*items):
+    return Container("List[int]", items)
+
+
+def empty(dtype=None):
+    return Call("aten::new_empty", (X, ints(0), dtype, None, None, None))
+
+
+X, UINT8, INT32, FLOAT32 = Parameter(0), 0, 3, 6
 ROWS = Container("List[Tensor]", (Parameter(1),))
-# TorchScript source cannot select these.
+MAYBE_ROWS = Container("List[Optional[Tensor]]", (Parameter(1),))
+DENSE = Call("aten::contiguous", (X, 0))
+LARGEST = Call("aten::max", (X,))
+END = Call("aten::sum", (Parameter(1), None))
+ENDS = {"Scalar_Tensor": (1, END), "Tensor_Scalar": (END, 3), "Tensor_Tensor": (END, END)}
 CALLS = [
+    *(Call(f"aten::linspace.{k}_out", (*ends, 4, empty(FLOAT32))) for k, ends in ENDS.items()),
+    *(Call(f"aten::logspace.{k}_out", (*ends, 4, 2.0, empty(FLOAT32))) for k, ends in ENDS.items()),
+    Call("aten::range", (1, 4, None, None, None, None)),
+    Call("aten::range.out_", (1, 4, empty())),
+    Call("aten::eye.m_out", (2, 3, empty())),
+    Call("aten::zeros.out", (ints(2, 3), empty())),
+    Call("aten::scalar_tensor.out", (2, empty())),
+    Call("aten::as_tensor.bool", (True, None, None)),
+    Call("aten::as_tensor.complex", (1 + 2j, None, None)),
+    Call("aten::zero.out", (DENSE, empty())),
+    Call("aten::fill.Tensor_out", (DENSE, END, empty())),
+    Call("aten::copy.out", (DENSE, END, False, empty())),
+    Call("aten::resize.out", (DENSE, ints(0), None, empty())),
+    Call("aten::resize_as", (DENSE, X, None)),
+    Call("aten::resize_as.out", (DENSE, X, None, empty())),
+    # With copy=True, PyTorch reads a dtype that it never set.
+    Call("aten::to.prim_other", (X, True, False)),
+    Call("aten::dim", (X,)),
+    Call("aten::split", (X, ints(1, 2), 0)),
+    Call("aten::moveaxis.int", (X, 0, -1)),
+    Call("aten::_index_put_impl.out", (DENSE, MAYBE_ROWS, LARGEST, True, False, empty())),
     Call("aten::view.dtype", (X, UINT8)),
     Call("aten::view.dtype", (X, INT32)),
     Call("aten::view_copy.dtype", (X, INT32)),
-    Call("aten::view_copy.dtype_out", (X, INT32, OUT)),
+    Call("aten::view_copy.dtype_out", (X, INT32, empty(INT32))),
     Call("aten::_unsafe_index.Tensor_hacked_twin", (X, ROWS)),
-    Call("aten::_unsafe_index_put.hacked_twin", (X, ROWS, Call("aten::max", (X,)), True)),
+    Call("aten::_unsafe_index_put.hacked_twin", (X, ROWS, LARGEST, True)),
 ]
 
 
-def pair_for(call, results):
+def file_for(call, results=1):
     method = Method(2)
     method.push(call)
     method.return_top(results)
-    return Pair(file_with({"run": method}))
+    return file_with({"run": method})
 
 
 @pytest.mark.parametrize("call", CALLS, ids=lambda call: call.name)
 def test_an_overload_that_only_bytecode_names_gives_what_pytorchs_does(call):
-    pair = pair_for(call, results=1)
+    pair = Pair(file_for(call))
     outcomes = [pair.check("run", x, torch.tensor([1, 1, 0])) for x in EVERY_TENSOR.values()]
     assert not all(isinstance(each, Raised) for each in outcomes)
 
@@ -133,11 +166,24 @@ IS_LARGE = Call("aten::gt.Scalar", (Call("aten::sum", (X, None)), 9))
 ASSERTIONS = [
     Call("aten::_assert_async", (IS_LARGE,)),
     Call("aten::_assert_async.msg", (IS_LARGE, "too small")),
-    Call("aten::_assert_tensor_metadata", (X, Container("List[int]", (3, 4)), *[None] * 4)),
+    Call("aten::_assert_tensor_metadata", (X, ints(3, 4), *[None] * 4)),
 ]
 
 
 @pytest.mark.parametrize("call", ASSERTIONS, ids=lambda call: call.name)
 def test_an_assertion_fails_when_pytorchs_does(call):
-    pair = pair_for(call, results=0)
+    pair = Pair(file_for(call, results=0))
     assert {isinstance(pair.check("run", x, x), Raised) for x in LAYOUTS.values()} == {True, False}
+
+
+def test_the_frobenius_norm_of_old_files_takes_in_every_element():
+    x = LAYOUTS["image"]
+    model = litevm.load(file_for(Call("aten::frobenius_norm", (X,))))
+    assert_same(model.run_method("run", x, x), (x.norm(),))
+    COMPARED_OPERATORS.add("aten::frobenius_norm")
+
+
+def test_a_strided_tensor_cannot_say_whether_it_is_coalesced():
+    x = LAYOUTS["matrix"]
+    assert isinstance(Pair(file_for(Call("aten::is_coalesced", (X,)))).check("run", x, x), Raised)
+    COMPARED_OPERATORS.add("aten::is_coalesced")

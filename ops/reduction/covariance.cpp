@@ -56,14 +56,21 @@ Tensor cov(Context& context, const Tensor& self, int64_t correction,
   };
   const double total = weights ? total_of(*weights) : static_cast<double>(observations);
   LITEVM_CHECK(!weights || total != 0, "weights sum to zero, can't be normalized");
-  const double lost =
-      static_cast<double>(correction) * (aweights ? total_of(weighted(*aweights)) / total : 1);
+  double freedom = total - static_cast<double>(correction);
+  if (aweights) {
+    // In the weights' own precision, as in PyTorch.
+    const Tensor squares = sum(context, weighted(*aweights), Axes::all());
+    const Tensor lost =
+        true_divide(context, mul(context, squares, Scalar(correction)), Scalar(total));
+    freedom =
+        item(add(context, scalar_tensor(context, total, lost.dtype()), lost, -1)).to<double>();
+  }
   const Tensor means = true_divide(
       context, sum(context, weighted(samples), Axes::of(samples, 1, true)), Scalar(total));
   const Tensor centred = add(context, samples, means, -1);
   const Tensor products =
       nn::matmul(context, centred, conjugate(context, transpose(weighted(centred), 0, 1)));
-  const Tensor result = true_divide(context, products, Scalar(std::max(total - lost, 0.0)));
+  const Tensor result = true_divide(context, products, Scalar(std::max(freedom, 0.0)));
   return result.numel() == 1 ? reshape(context, result, {}) : result;
 }
 

@@ -196,6 +196,17 @@ Tensor max_unpool2d(Context& context, const Tensor& self, const Tensor& indices,
   return unpool(context, self, indices, 2, output_size, apparent_format(self));
 }
 
+// The destination takes the result's format, even if it has the right shape already.
+Tensor max_unpool2d_out(Context& context, const Tensor& self, const Tensor& indices,
+                        const Dims& output_size, const Tensor& out) {
+  LITEVM_CHECK(out.dtype() == self.dtype(), "expected an out tensor of dtype {}, got {}",
+               self.dtype(), out.dtype());
+  const Tensor result = max_unpool2d(context, self, indices, output_size);
+  resize(context, out, result.shape(), result.strides());
+  copy_into(context, out, result);
+  return out;
+}
+
 Tensor max_unpool3d(Context& context, const Tensor& self, const Tensor& indices,
                     const Dims& output_size, const Dims& stride, const Dims& padding) {
   LITEVM_CHECK(stride.size() == 3 && padding.size() == 3,
@@ -237,9 +248,9 @@ constexpr std::array kRows{
         .out("output")
         .with(Trait::ExactOut),
     op<max_unpool2d>(
-        "aten::max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor")
-        .out("out")
-        .with(Trait::ExactOut),
+        "aten::max_unpool2d(Tensor self, Tensor indices, SymInt[2] output_size) -> Tensor"),
+    op<max_unpool2d_out>("aten::max_unpool2d.out(Tensor self, Tensor indices, SymInt[2] "
+                         "output_size, *, Tensor(a!) out) -> Tensor(a!)"),
     op<max_unpool3d>("aten::max_unpool3d(Tensor self, Tensor indices, SymInt[3] output_size, "
                      "int[3] stride, int[3] padding) -> Tensor")
         .out("out")

@@ -243,6 +243,40 @@ void clamp_run(const uint8_t* from, int64_t count, int32_t flip, int32_t low, in
   clamp_from(OneByte(), from, at, count, flip, low, high, to);
 }
 
+template <int Groups, class D>
+void interleave_by_vectors(D d, const uint8_t* from, int64_t rows, int64_t size, uint8_t* to) {
+  for (int64_t row = 0; row < rows; ++row, from += Groups * size, to += Groups * size) {
+    for (int64_t next = 0; next < size; next += kLanesOf<D>) {
+      const int64_t at = vector_start<D>(next, size);
+      const auto first = hn::LoadU(d, from + at);
+      const auto second = hn::LoadU(d, from + size + at);
+      if constexpr (Groups == 2) {
+        hn::StoreInterleaved2(first, second, d, to + 2 * at);
+      } else if constexpr (Groups == 3) {
+        hn::StoreInterleaved3(first, second, hn::LoadU(d, from + 2 * size + at), d, to + 3 * at);
+      } else {
+        hn::StoreInterleaved4(first, second, hn::LoadU(d, from + 2 * size + at),
+                              hn::LoadU(d, from + 3 * size + at), d, to + 4 * at);
+      }
+    }
+  }
+}
+
+void interleave_run(const uint8_t* from, int64_t rows, int64_t groups, int64_t size, uint8_t* to) {
+  // Not wider, since the groups of a ShuffleNet have as few as 24 channels.
+  using D = hn::CappedTag<uint8_t, 16>;
+  if (size >= kLanesOf<D>) {
+    if (groups == 2) return interleave_by_vectors<2>(D(), from, rows, size, to);
+    if (groups == 3) return interleave_by_vectors<3>(D(), from, rows, size, to);
+    if (groups == 4) return interleave_by_vectors<4>(D(), from, rows, size, to);
+  }
+  for (int64_t row = 0; row < rows; ++row, to += groups * size) {
+    for (int64_t group = 0; group < groups; ++group) {
+      for (int64_t i = 0; i < size; ++i) to[i * groups + group] = *from++;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace litevm::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -278,6 +312,11 @@ void blend_bytes(SimdTarget target, const ByteCorners& corners, int64_t channels
 void clamp_bytes(SimdTarget target, const uint8_t* from, int64_t count, int32_t flip, int32_t low,
                  int32_t high, uint8_t* to) {
   LITEVM_DISPATCH(target, clamp_run)(from, count, flip, low, high, to);
+}
+
+void interleave_bytes(SimdTarget target, const uint8_t* from, int64_t rows, int64_t groups,
+                      int64_t size, uint8_t* to) {
+  LITEVM_DISPATCH(target, interleave_run)(from, rows, groups, size, to);
 }
 
 void look_up_bytes(const std::array<uint8_t, 256>& table, const uint8_t* from, int64_t count,

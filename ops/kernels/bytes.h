@@ -88,6 +88,11 @@ void blend_bytes(SimdTarget target, const ByteCorners& corners, int64_t channels
 void clamp_bytes(SimdTarget target, const uint8_t* from, int64_t count, int32_t flip, int32_t low,
                  int32_t high, uint8_t* to);
 
+// Each of `rows` holds `groups` runs of `size` bytes, and becomes their first bytes, then their
+// second bytes, and so on. The output may not be the input.
+void interleave_bytes(SimdTarget target, const uint8_t* from, int64_t rows, int64_t groups,
+                      int64_t size, uint8_t* to);
+
 // The table is indexed by the byte as it is stored.
 void look_up_bytes(const std::array<uint8_t, 256>& table, const uint8_t* from, int64_t count,
                    uint8_t* to);

@@ -113,15 +113,9 @@ void on_channel_shuffle(Context& context, const Operator& callee, Arguments argu
                                         MemoryFormat::ChannelsLast);
   const int64_t channels = self.size(1);
   context.parallel_ranges(self.numel() / channels, 512, [&](int64_t begin, int64_t end) {
-    const int64_t count = groups;  // A copy, which no store of a byte can be thought to change.
-    const int64_t size = channels / count;
-    const uint8_t* from = bytes_of(self) + begin * channels;
-    uint8_t* to = writable_bytes_of(result) + begin * channels;
-    for (int64_t pixel = begin; pixel < end; ++pixel, to += count * size) {
-      for (int64_t group = 0; group < count; ++group) {
-        for (int64_t i = 0; i < size; ++i) to[i * count + group] = *from++;
-      }
-    }
+    kernels::interleave_bytes(context.simd(), bytes_of(self) + begin * channels, end - begin,
+                              groups, channels / groups,
+                              writable_bytes_of(result) + begin * channels);
   });
   *results = result;
 }

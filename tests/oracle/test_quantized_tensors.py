@@ -173,6 +173,13 @@ def test_what_pytorch_does_otherwise_for_quint8():
         check(name, levels((2, 3, 6, 7)), grid, 0, 0, False)
 
 
+@pytest.mark.parametrize("target", _native.simd_targets())
+@pytest.mark.parametrize("groups", [2, 3, 4, 5])
+def test_channel_shuffle_of_pixels(groups, target):
+    calls = [[channels_last(levels((2, groups * size, 3, 2)))] * 2 for size in (15, 16, 58)]
+    check_script(f"torch.channel_shuffle(x, {groups})", calls, simd=target)
+
+
 def test_overloads_that_the_compiler_does_not_choose():
     x, y, rows = levels((2, 3, 4, 5)), levels((2, 3, 4, 5)), [torch.tensor([1])]
     check("aten::__interpolate.size_list", x, [8, 10], None, "bilinear")

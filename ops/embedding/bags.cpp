@@ -32,6 +32,7 @@ Tensor zeros(const Context& context, IntSpan shape, DType dtype) {
 // Pools one bag at a time. Only the rows that it names are read, so a large table costs nothing.
 template <class T>
 struct Pooler {
+  const Context& context;
   const Tensor& table;
   const Bags& bags;
   Mode mode;
@@ -50,6 +51,7 @@ struct Pooler {
     const int64_t columns = table.size(1);
     const kernels::Range members = bags[bag];
     for (int64_t position = members.begin; position < members.end; ++position) {
+      check_deadline_at(context, position);
       const int64_t row = bags.indices()[position];
       if (row == padding) continue;
       for (int64_t at = 0; at < columns; at += kBlock) {
@@ -122,7 +124,8 @@ Pooled pool_bags(Context& context, const Tensor& weight, const Tensor& indices,
   Tensor winners = zeros(context, mode == Mode::Max ? pooled.shape() : IntSpan(), DType::Int64);
   dispatch(FloatElements(), dtype, [&]<class T>() {
     const Tensor dense = factors ? contiguous(context, *factors, dtype) : Tensor();
-    const Pooler<T> pooler{weight,
+    const Pooler<T> pooler{context,
+                           weight,
                            bags,
                            mode,
                            padding,

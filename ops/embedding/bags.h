@@ -9,6 +9,12 @@ namespace litevm::embedding {
 // Int32 or int64 indices as contiguous int64. Throws for another dtype.
 Tensor as_positions(const Context& context, std::string_view name, const Tensor& tensor);
 
+// One bag may name a long row any number of times, and reading the clock costs more than a short
+// row, so a loop over a bag's members looks at it now and then.
+inline void check_deadline_at(const Context& context, int64_t position) {
+  if (position % 16 == 15) context.check_deadline();
+}
+
 class Bags {
  public:
   // Throws unless the offsets rise and lie within the indices.

@@ -41,8 +41,10 @@ int64_t padded_depth(const Int8FilterShape& shape) {
 
 // The input position that `tap` reads for output position `at`, or -1 if there is none.
 inline int64_t source_of(const Axis& axis, int64_t at, int64_t tap, bool is_transposed) {
-  int64_t position = axis.source(at, tap);
-  if (is_transposed) {
+  int64_t position = 0;
+  if (!is_transposed) {
+    position = axis.source(at, tap);
+  } else {
     position = at + axis.padding - tap * axis.dilation;
     position = position % axis.stride == 0 ? position / axis.stride : -1;
   }

@@ -1,6 +1,7 @@
 // The operators that pack, run and inspect quantized convolutions.
 
 #include "core/copy.h"
+#include "ops/nn/images.h"
 #include "ops/quantized/convolution.h"
 #include "ops/quantized/packed_object.h"
 
@@ -29,14 +30,11 @@ const PackedConvolution& packed_in(const Object& object) {
 // [batch, channels, length] as an image of height 1, and back.
 Tensor with_height(const Tensor& line) {
   LITEVM_CHECK(line.rank() == 3, "expected 3 dimensions, got shape {}", line.shape());
-  return line.view_with({line.size(0), line.size(1), 1, line.size(2)},
-                        {line.stride(0), line.stride(1), line.stride(0), line.stride(2)},
-                        line.offset());
+  return nn::add_height(line);
 }
 
 Tensor without_height(const Tensor& image) {
-  if (image.rank() != 4 || image.size(2) != 1) return image;
-  return image.view_with(without(image.shape(), 2), without(image.strides(), 2), image.offset());
+  return image.rank() == 4 && image.size(2) == 1 ? nn::drop_height(image) : image;
 }
 
 Value prepack_any(Context& context, int dimensions, Tensor weight, const Bias& bias,

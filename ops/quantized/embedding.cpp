@@ -10,6 +10,7 @@
 #include "core/schema_text.h"
 #include "ops/embedding/bags.h"
 #include "ops/quantized/levels.h"
+#include "ops/quantized/packed_object.h"
 
 namespace litevm::quantized {
 namespace {
@@ -80,10 +81,20 @@ Table fused_table(const Tensor& fused, int bits) {
           checked_mul(row_bytes - suffix_bytes(bits), 8 / bits), row_bytes};
 }
 
+int bits_of(const Tensor& weight) {
+  return weight.dtype() == DType::QUInt8 ? 8 : 4;
+}
+
+// What a file holds for a table. Only the weight matters when it is read.
+Value state_of(const Tensor& weight) {
+  return Value::tuple({kVersion, Value::list(TypeKind::Tensor, {weight}),
+                       Value::list(TypeKind::Float, {}),
+                       Value::list(TypeKind::Int, {int64_t{bits_of(weight)}})});
+}
+
 class PackedEmbedding final : public NativeState {
  public:
-  PackedEmbedding(const Context& context, const Tensor& weight)
-      : bits_(weight.dtype() == DType::QUInt8 ? 8 : 4) {
+  PackedEmbedding(const Context& context, const Tensor& weight) : bits_(bits_of(weight)) {
     const Quantization& source = quantization_of(weight);
     LITEVM_CHECK(weight.rank() == 2 && (bits_ == 8 || weight.dtype() == DType::QUInt4x2),
                  "expected a 2-D quint8 or quint4x2 weight, got {}", Value(weight));
@@ -92,12 +103,10 @@ class PackedEmbedding final : public NativeState {
     LITEVM_CHECK(bits_ == 8 || (weight.size(1) % 2 == 0 && weight.offset() % 2 == 0),
                  "each row of a quint4x2 weight must fill whole bytes, got shape {}",
                  weight.shape());
-    const Tensor dense = contiguous(context, weight);
-    weight_ = dense.view_with(dense.shape(), dense.strides(), dense.offset());
+    weight_ = own_view(contiguous(context, weight));
     parameters_ = per_channel(context, weight.shape(), source.scales, source.zero_points, 0);
   }
 
-  int bits() const { return bits_; }
   Tensor weight(const Context& context) const { return clone(context, weight_); }
 
   Table table(int bits) const {
@@ -115,6 +124,7 @@ class PackedEmbedding final : public NativeState {
     if (name == "bit_rate") return int64_t{bits_};
     if (name == "version") return kVersion;
     if (name == "unpack") return weight(context);
+    if (name == "__getstate__") return state_of(weight(context));
     return std::nullopt;
   }
 
@@ -124,7 +134,6 @@ class PackedEmbedding final : public NativeState {
   Quantization parameters_;
 };
 
-// The state is a version, a list that holds the weight, and two lists that add nothing.
 std::shared_ptr<const NativeState> restore(Context& context, const Value& state) {
   const Tuple& items = state.as_tuple();
   LITEVM_CHECK(items.size() == 4 && items[0].as_int() == kVersion && items[1].as_list().size() == 1,
@@ -132,15 +141,11 @@ std::shared_ptr<const NativeState> restore(Context& context, const Value& state)
   return std::make_shared<PackedEmbedding>(context, items[1].as_list().items().front().as_tensor());
 }
 
+constexpr std::array kClasses{ClassRow{kClass, restore}};
+
 Value pack_object(Context& context, const Tensor& weight) {
-  const Tensor own = clone(context, weight, MemoryFormat::Contiguous);
-  const auto native = std::make_shared<PackedEmbedding>(context, own);
-  Value object = Object::make(std::string(kClass));
-  object.as_object().native = native;
-  object.as_object().saved_state = Value::tuple(
-      {kVersion, Value::list(TypeKind::Tensor, {own}), Value::list(TypeKind::Float, {}),
-       Value::list(TypeKind::Int, {int64_t{native->bits()}})});
-  return object;
+  return make_packed(context, kClasses[0],
+                     state_of(clone(context, weight, MemoryFormat::Contiguous)));
 }
 
 Tensor unpack_object(Context& context, Object& packed) {
@@ -156,6 +161,7 @@ Tensor sum_bags(Context& context, const Table& table, const Bags& bags, IntSpan 
   bags.for_each(context, table.columns, [&](int64_t bag) {
     const kernels::Range members = bags[bag];
     for (int64_t position = members.begin; position < members.end; ++position) {
+      embedding::check_deadline_at(context, position);
       int64_t row = bags.indices()[position];
       if (!mapping.empty()) {
         LITEVM_CHECK(row >= 0 && row < std::ssize(mapping),
@@ -374,8 +380,6 @@ constexpr std::array kRows{
     op<unpack_fused<4>>("quantized::embedding_bag_4bit_unpack(Tensor weight) -> Tensor"),
     op<unpack_fused<2>>("quantized::embedding_bag_2bit_unpack(Tensor weight) -> Tensor"),
 };
-
-constexpr std::array kClasses{ClassRow{kClass, restore}};
 
 }  // namespace
 }  // namespace litevm::quantized

@@ -245,10 +245,12 @@ struct Observer {
   }
 };
 
-Masked observe_and_round(Context& context, const Tensor& self, const Tensor& observes,
+Masked observe_and_round(Context& context, const Tensor& input, const Tensor& observes,
                          const Tensor& rounds, const Tensor& least, const Tensor& most,
                          const Tensor& scales, const Tensor& zero_points, double rate, int64_t low,
                          int64_t high, int64_t axis, bool is_per_axis, bool is_symmetric) {
+  // The input may also be one of the observer's tensors, which start_channels() reshapes.
+  const Tensor self = own_view(input);
   LITEVM_CHECK(axis < std::ssize(self.shape()) && (!is_per_axis || axis >= 0),
                "ch_axis {} is out of range for shape {}", axis, self.shape());
   const Observer observer{least, most, scales, zero_points};

@@ -35,8 +35,7 @@ std::pair<float, float> range_of(const Context& context, const Tensor& real) {
 
 IntegerLayer::IntegerLayer(const Context& context, const Tensor& weight,
                            const std::optional<Tensor>& bias, int64_t groups, bool is_transposed)
-    // A view of our own, in case the model rebinds its tensor.
-    : weight_(weight.view_with(weight.shape(), weight.strides(), weight.offset())) {
+    : weight_(own_view(weight)) {
   LITEVM_CHECK(weight.dtype() == DType::QInt8 && weight.rank() >= 2 && weight.numel() > 0,
                "expected qint8 weights that are not empty, got {} of shape {}", weight.dtype(),
                weight.shape());
@@ -70,10 +69,10 @@ IntegerLayer::IntegerLayer(const Context& context, const Tensor& weight,
       quantization.axis == (is_transposed ? 1 : 0) && quantization.scales.numel() == channels &&
           is_integer(quantization.zero_points.dtype()),
       "expected a scale and an integer zero point for each of {} output channels", channels);
+  for (const int64_t zero_point : quantization.zero_points.to_vector<int64_t>())
+    check_zero_point(zero_point, DType::QInt8);
   copy_into(context, scales_, quantization.scales);
   copy_into(context, zero_points_, quantization.zero_points);
-  for (int64_t c = 0; c < channels; ++c)
-    check_zero_point(zero_points_.data<int32_t>()[c], DType::QInt8);
 }
 
 const kernels::PackedInt8Filter& IntegerLayer::packed(const Context& context) const {

@@ -3,6 +3,7 @@
 
 #include "core/op_table.h"
 #include "core/schema_text.h"
+#include "ops/quantized/quantized_tensor.h"
 
 namespace litevm::quantized {
 
@@ -15,10 +16,9 @@ inline Value make_packed(Context& context, const ClassRow& row, Value state) {
   return result;
 }
 
-// Another handle to the same elements, which the model cannot rebind. None for none.
+// A tensor or None as an item of a state, which later resizing of the tensor must not change.
 inline Value pinned(const std::optional<Tensor>& tensor) {
-  if (!tensor) return {};
-  return tensor->view_with(tensor->shape(), tensor->strides(), tensor->offset());
+  return tensor ? Value(own_view(*tensor)) : Value();
 }
 
 template <class T>

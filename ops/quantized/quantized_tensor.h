@@ -41,6 +41,11 @@ QParams qparams_of(const Tensor& tensor);
 // Changes what the integers mean, for this handle but not for its views.
 void set_qparams(const Tensor& tensor, QParams qparams);
 
+// Another handle to the same elements, whose shape and parameters the model cannot change.
+inline Tensor own_view(const Tensor& tensor) {
+  return tensor.view_with(tensor.shape(), tensor.strides(), tensor.offset());
+}
+
 // Not initialised.
 Tensor empty_quantized(const Context& context, IntSpan shape, DType dtype, QParams qparams,
                        MemoryFormat format = MemoryFormat::Contiguous);

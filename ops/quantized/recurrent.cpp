@@ -23,10 +23,7 @@ Linear linear_in(const Object& object) {
 }
 
 // Each linear layer holds its own bias.
-struct CellParameters final : NativeState {
-  CellParameters(Linear input, Linear hidden)
-      : input(std::move(input)), hidden(std::move(hidden)) {}
-
+struct CellLayers {
   recurrent::Weights weights() const {
     const auto product = [](const Linear& layer) {
       return [layer](Context& context, const Tensor& rows) {
@@ -43,49 +40,75 @@ struct CellParameters final : NativeState {
   Linear hidden;
 };
 
-// The state is a kind, and lists of tensors, floats, ints and packed linear layers.
-std::shared_ptr<const NativeState> restore(Context& context, const Value& state) {
-  const Tuple& items = items_of(state, 5);
-  const std::string& kind = items[0].as_str();
-  if (kind == "quantized_dynamic" || kind == "quantized_fp16") {
-    const List& layers = items[4].as_list();
-    LITEVM_CHECK(layers.size() == 2, "a cell has two linear layers, got {}", layers.size());
-    return std::make_shared<const CellParameters>(linear_in(layers[0].as_object()),
-                                                  linear_in(layers[1].as_object()));
+// What a file holds for a cell.
+Value cell_state(std::string_view kind, std::vector<Value> tensors, std::vector<Value> floats,
+                 std::vector<Value> ints, std::vector<Value> linears) {
+  return Value::tuple({kind, Value::list(TypeKind::Tensor, std::move(tensors)),
+                       Value::list(TypeKind::Float, std::move(floats)),
+                       Value::list(TypeKind::Int, std::move(ints)),
+                       Value::list(Type::parse(kLinearClass), std::move(linears))});
+}
+
+class CellParameters final : public NativeState {
+ public:
+  CellParameters(Context& context, const Tuple& state)
+      : kind_(state[0].as_str()),
+        tensors_(unbox<Tensors>(context, state[1])),
+        floats_(unbox<std::vector<double>>(context, state[2])),
+        ints_(unbox<Dims>(context, state[3])) {
+    for (Tensor& each : tensors_) each = own_view(each);
+    if (kind_ == "quantized_dynamic" || kind_ == "quantized_fp16") {
+      linears_ = state[4].as_list().items();
+      LITEVM_CHECK(linears_.size() == 2, "a cell has two linear layers, got {}", linears_.size());
+      layers_ = {linear_in(linears_[0].as_object()), linear_in(linears_[1].as_object())};
+      return;
+    }
+    LITEVM_CHECK(
+        kind_ == "quantized" && tensors_.size() == 6 && floats_.size() == 2 && ints_.size() == 2,
+        "cannot read the parameters of a recurrent cell of kind '{}'", kind_);
+    const auto layer = [&](size_t i) {
+      return std::make_shared<const PackedLinear>(
+          context, as_quantized(tensors_[i], {floats_[i], ints_[i]}), tensors_[2 + i]);
+    };
+    layers_ = {layer(0), layer(1)};
   }
-  const auto tensors = unbox<Tensors>(context, items[1]);
-  const List& scales = items[2].as_list();
-  const List& zero_points = items[3].as_list();
-  LITEVM_CHECK(
-      kind == "quantized" && tensors.size() == 6 && scales.size() == 2 && zero_points.size() == 2,
-      "cannot read the parameters of a recurrent cell of kind '{}'", kind);
-  const auto layer = [&](size_t i) {
-    return std::make_shared<const PackedLinear>(
-        context, as_quantized(tensors[i], {scales[i].as_float(), zero_points[i].as_int()}),
-        tensors[2 + i]);
-  };
-  return std::make_shared<const CellParameters>(layer(0), layer(1));
+
+  recurrent::Weights weights() const { return layers_.weights(); }
+
+  std::optional<Value> call_method(Context& context, std::string_view name) const override {
+    if (name != "__getstate__") return std::nullopt;
+    std::vector<Value> copies;
+    copies.reserve(tensors_.size());
+    for (const Tensor& each : tensors_) copies.emplace_back(clone(context, each));
+    return cell_state(kind_, std::move(copies), {floats_.begin(), floats_.end()},
+                      {ints_.begin(), ints_.end()}, linears_);
+  }
+
+ private:
+  std::string kind_;
+  Tensors tensors_;
+  std::vector<double> floats_;
+  Dims ints_;
+  std::vector<Value> linears_;
+  CellLayers layers_;
+};
+
+std::shared_ptr<const NativeState> restore(Context& context, const Value& state) {
+  return std::make_shared<const CellParameters>(context, items_of(state, 5));
 }
 
 constexpr std::array kClasses{ClassRow{kCellClass, restore}};
 
-Value make_cell(Context& context, std::string_view kind, std::vector<Value> tensors,
-                std::vector<Value> floats, std::vector<Value> ints, std::vector<Value> layers) {
-  return make_packed(context, kClasses[0],
-                     Value::tuple({kind, Value::list(TypeKind::Tensor, std::move(tensors)),
-                                   Value::list(TypeKind::Float, std::move(floats)),
-                                   Value::list(TypeKind::Int, std::move(ints)),
-                                   Value::list(Type::parse(kLinearClass), std::move(layers))}));
-}
-
 Value make_dynamic(Context& context, const Value& input, const Value& hidden,
                    const Tensor& input_bias, const Tensor& hidden_bias, bool reduce_range) {
-  return make_cell(context, "quantized_dynamic", {pinned(input_bias), pinned(hidden_bias)}, {},
-                   {reduce_range ? 1 : 0}, {input, hidden});
+  return make_packed(context, kClasses[0],
+                     cell_state("quantized_dynamic", {pinned(input_bias), pinned(hidden_bias)}, {},
+                                {reduce_range ? 1 : 0}, {input, hidden}));
 }
 
 Value make_half(Context& context, const Value& input, const Value& hidden) {
-  return make_cell(context, "quantized_fp16", {}, {}, {}, {input, hidden});
+  return make_packed(context, kClasses[0],
+                     cell_state("quantized_fp16", {}, {}, {}, {input, hidden}));
 }
 
 // The sum of each row less its zero points. Only PyTorch needs these, to load the state again.
@@ -104,11 +127,13 @@ Value make_from_reals(Context& context, const Tensor& input, const Tensor& hidde
                       const Tensor& input_bias, const Tensor& hidden_bias) {
   const Tensor first = quantize_dynamically(context, contiguous(context, input), DType::QInt8);
   const Tensor second = quantize_dynamically(context, contiguous(context, hidden), DType::QInt8);
-  return make_cell(context, "quantized",
-                   {as_integers(first), as_integers(second), pinned(input_bias),
-                    pinned(hidden_bias), row_totals(context, first), row_totals(context, second)},
-                   {qparams_of(first).scale, qparams_of(second).scale},
-                   {qparams_of(first).zero_point, qparams_of(second).zero_point}, {});
+  return make_packed(
+      context, kClasses[0],
+      cell_state("quantized",
+                 {as_integers(first), as_integers(second), pinned(input_bias), pinned(hidden_bias),
+                  row_totals(context, first), row_totals(context, second)},
+                 {qparams_of(first).scale, qparams_of(second).scale},
+                 {qparams_of(first).zero_point, qparams_of(second).zero_point}, {}));
 }
 
 recurrent::Stack make_stack(Cell cell, const List& parameters, int64_t layers, double dropout,
@@ -143,9 +168,9 @@ auto packed(Context& context, const Tensor& data, const Tensor& batch_sizes, con
 template <Cell C, class Initial>
 auto single_cell(Context& context, const Tensor& input, const Initial& initial, Object& from_input,
                  Object& from_hidden, const Tensor& /*input_bias*/, const Tensor& /*hidden_bias*/) {
-  const CellParameters parameters(linear_in(from_input), linear_in(from_hidden));
+  const CellLayers layers{linear_in(from_input), linear_in(from_hidden)};
   const State state =
-      step(context, C, input, parameters.weights(), recurrent::initial_state(context, initial, 2));
+      step(context, C, input, layers.weights(), recurrent::initial_state(context, initial, 2));
   if constexpr (C == Cell::Lstm) {
     return std::tuple(state.hidden, state.cell);
   } else {

@@ -64,12 +64,15 @@ Tensor map_pixels(Context& context, const Tensor& self, size_t spatial, const Vo
   context.parallel_ranges(
       result.numel() / row_size, 8192 / row_size, [&](int64_t row, int64_t end) {
         for (; row < end; ++row) {
-          context.check_deadline();
           const int64_t plane = row / volume[1].output;
           const uint8_t* from = bytes_of(source) + plane / volume[0].output * volume_size;
           uint8_t* to = writable_bytes_of(result) + row * row_size;
           Position at{plane % volume[0].output, row % volume[1].output, 0};
-          for (; at[2] < width; ++at[2]) kernel(from, at, to + at[2] * channels);
+          for (; at[2] < width; ++at[2]) {
+            // Each window of one row may cover the whole input.
+            if (at[2] % 16 == 0) context.check_deadline();
+            kernel(from, at, to + at[2] * channels);
+          }
         }
       });
   return is_channels_last ? result : contiguous(context, result);

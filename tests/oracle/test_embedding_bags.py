@@ -86,7 +86,9 @@ def test_a_table_that_is_packed_in_the_call():
       weight = torch.quantize_per_channel(table, scales, zeros, 0, torch.quint8)
       packed = ops.quantized.embedding_bag_prepack(weight)
       unpacked = ops.quantized.embedding_bag_unpack(packed).dequantize()
-      return ops.quantized.embedding_byte(packed, indices), unpacked
+      version, tensors, floats, ints = packed.__getstate__()
+      state = version, tensors[0].dequantize(), floats, ints
+      return ops.quantized.embedding_byte(packed, indices), unpacked, state
     """.replace("ops.", "torch.ops.")
     scales, zeros = torch.rand(10) / 30, torch.rand(10) * 200
     Pair(script_source(source)).check("run", torch.randn(10, 6), scales, zeros, INDICES)

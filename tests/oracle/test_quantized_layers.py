@@ -13,7 +13,7 @@ from torch.ao.quantization import quantize_dynamic
 
 import litevm
 from expressions import check_each, layouts, sample
-from oracle import Pair, Raised, assert_same, export
+from oracle import Pair, Raised, assert_same, export, script_source
 from quantized_scripts import QINT8, QINT32, QUINT8, Q, engine, passes, script
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
@@ -193,6 +193,29 @@ def test_what_a_packed_convolution_tells(prepack, name):
         passes(pair, *list(convolutions(rank, transposed))[2])
 
 
+@pytest.mark.parametrize("name", ["conv2d", "conv_transpose2d"])
+def test_the_state_of_a_convolution(name):
+    transposed = "transpose" in name
+    pair = script(
+        WINDOW,
+        WEIGHTS["affine"],
+        f"p = {Q}.{name}_prepack(w, bias, stride, padding, {'[1, 0], ' * transposed}dilation, 1)",
+        "version, tensors, optional = p.__getstate__()",
+        "return version, tensors[0], tensors[1].int_repr().flatten(), optional",
+    )
+    passes(pair, *list(convolutions(2, transposed))[2])
+
+
+def test_a_zero_point_beyond_int32_is_refused():
+    source = f"""def run(self, weight, scales, zeros):
+      w = torch._make_per_channel_quantized_tensor(weight, scales, zeros, 0)
+      return {Q}.linear_prepack(w, None).bias()
+    """
+    model = litevm.load(export(script_source(source)))
+    with pytest.raises(litevm.Error, match="zero point 4294967296 is out of range"):
+        model.run_method("run", sample((1, 3), torch.int8), torch.ones(1), torch.tensor([2**32]))
+
+
 def linears():
     """Arguments for LAYER."""
     for rows, inputs, outputs in [((1,), 70, 33), ((2, 7), 9, 16), ((101,), 32, 5), ((0,), 4, 4)]:
@@ -297,7 +320,9 @@ def test_cell_parameters_made_by_the_model(name, parameters):
             "qa = torch.quantize_per_tensor(a, 0.01, 0, torch.qint8)",
             "qb = torch.quantize_per_tensor(b, 0.01, 3, torch.qint8)",
             f"p = {Q}.make_quantized_cell_params{parameters}",
-            "return torch.quantized_gru(x, h, [p], True, 1, 0.0, False, False, False)",
+            "kind, tensors, floats, ints, linears = p.__getstate__()",
+            "y = torch.quantized_gru(x, h, [p], True, 1, 0.0, False, False, False)",
+            "return y, kind, len(tensors), len(floats), ints, len(linears)",
         )
         # With one input and one hidden unit, fbgemm has no pair of products to saturate on.
         passes(pair, *(sample(each) / 4 for each in [(4, 2, 1), (1, 2, 1), (3, 1), (3, 1), (3,)]))

@@ -5,7 +5,8 @@ import itertools
 import pytest
 import torch
 
-from oracle import assert_same
+import litevm
+from oracle import assert_same, export, script_source
 from quantized_cases import (
     BYTES,
     call_litevm,
@@ -250,3 +251,14 @@ def test_an_observer_moves_its_range_and_rounds(name):
         for ranges in [seen, unseen][: 1 + observes]:
             settings = [0.01, *limits, axis, axis >= 0, symmetric]
             check(f"aten::{name}", x, *switches, *ranges, *chosen, *settings, exact=True)
+
+
+def test_an_observer_whose_scales_are_its_input():
+    """Starting the channels gives the scales another shape, in the middle of the call."""
+    source = """def run(self, x, on, least, most, zeros):
+      return torch.fused_moving_avg_obs_fake_quant(
+        x, on, on, least, most, x, zeros, 0.01, 0, 255, 2, True, False)
+    """
+    model = litevm.load(export(script_source(source)))
+    state = [torch.empty(0), torch.empty(0), torch.empty(0, dtype=torch.int32)]
+    assert model.run_method("run", torch.ones(2, 3, 4), torch.ones(1), *state).shape == (2, 3, 4)

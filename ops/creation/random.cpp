@@ -12,6 +12,7 @@
 #include "core/wrapping.h"
 #include "ops/elementwise/float_limits.h"
 #include "ops/elementwise/kernel.h"
+#include "ops/tensor/checks.h"
 #include "ops/tensor/destination.h"
 
 namespace litevm {
@@ -364,10 +365,6 @@ constexpr std::array kRefills{
 constexpr auto kRows = impure(join(kFactories, kRefills));
 
 }  // namespace
-
-void sampling::check_floating(const Tensor& tensor) {
-  LITEVM_CHECK(is_floating(tensor.dtype()), "not implemented for {} tensors", tensor.dtype());
-}
 
 void sampling::fill_with(const Context& context, const Tensor& tensor, FunctionRef<double()> draw) {
   fill_in_order(context, tensor, draw);

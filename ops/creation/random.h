@@ -17,8 +17,6 @@ Tensor fill_bernoulli(const Context& context, const Tensor& tensor, double p);
 Tensor fill_exponential(const Context& context, const Tensor& tensor, double rate);
 Tensor fill_normal(const Context& context, const Tensor& tensor, double mean, double deviation);
 
-void check_floating(const Tensor& tensor);
-
 template <size_t N>
 constexpr std::array<OpRow, N> impure(std::array<OpRow, N> rows) {
   for (OpRow& row : rows) row = row.with(Trait::Impure);

@@ -9,6 +9,8 @@
 #include "ops/creation/random.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/division.h"
+#include "ops/elementwise/special_math.h"
+#include "ops/tensor/checks.h"
 
 namespace litevm {
 namespace {
@@ -105,7 +107,7 @@ double draw_poisson(Generator& generator, double rate) {
     if (edge >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return k;
     if (k < 0 || (edge < 0.013 && v > edge)) continue;
     const double height = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b);
-    if (std::log(height) <= k * std::log(rate) - rate - std::lgamma(k + 1)) return k;
+    if (std::log(height) <= k * std::log(rate) - rate - special::log_gamma(k + 1)) return k;
   }
 }
 
@@ -131,7 +133,8 @@ double draw_binomial(Generator& generator, double trials, double p) {
   const double a = -0.0873 + 0.0248 * b + 0.01 * p;
   const double mode = std::floor((trials + 1) * p);
   const auto log_mass = [&](double k) {
-    return k * std::log(p / (1 - p)) - std::lgamma(k + 1) - std::lgamma(trials - k + 1);
+    return k * std::log(p / (1 - p)) - special::log_gamma(k + 1) -
+           special::log_gamma(trials - k + 1);
   };
   while (true) {
     const double u = generator.next_double() - 0.5;

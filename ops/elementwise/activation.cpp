@@ -9,6 +9,7 @@
 #include "core/generator.h"
 #include "ops/creation/random.h"
 #include "ops/elementwise/rows.h"
+#include "ops/tensor/checks.h"
 #include "ops/tensor/views.h"
 
 namespace litevm {
@@ -80,7 +81,7 @@ constexpr Kernel kGlu = make_kernel<Domain::Floats>(
 // Unlike most, this limit is rounded to the tensor's dtype first.
 template <const Kernel& K>
 Tensor shrink(Context& context, Activation self, Scalar limit) {
-  LITEVM_CHECK(is_floating(self->dtype()), "not implemented for {} tensors", self->dtype());
+  check_floating(self.tensor);
   return apply(context, K, {self, {limit, Role::Bound}});
 }
 
@@ -117,7 +118,7 @@ Tensor rrelu_with_noise(Context& context, Activation self, const Tensor& noise, 
     return contiguous_result(context,
                              call_with<kLeakyRelu, Scalar>(context, self, (low + high) / 2), self);
   }
-  LITEVM_CHECK(is_floating(self->dtype()), "not implemented for {} tensors", self->dtype());
+  check_floating(self.tensor);
   Generator& generator = context.generator();
   const Tensor slopes = sampling::draw_for_each(context, self.tensor, [&](double x) {
     return x <= 0 ? low + generator.next_double() * (high - low) : 1;

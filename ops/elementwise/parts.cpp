@@ -1,6 +1,8 @@
 // Taking numbers apart and putting them together: sign and magnitude, significand and exponent,
 // and the parts of a complex number.
 
+#include "ops/elementwise/parts.h"
+
 #include <numbers>
 
 #include "core/wrapping.h"
@@ -23,12 +25,6 @@ constexpr Kernel kAbs = make_kernel<Domain::All>(
       }
     },
     {.simd = kernels::abs_loop});
-
-Tensor magnitude(Context& context, Activation self) {
-  LITEVM_CHECK(self.reuse != Activation::Reuse::Intended || !is_complex(self->dtype()),
-               "In-place abs is not supported for complex tensors.");
-  return apply(context, kAbs, {self});
-}
 
 constexpr Kernel kNeg =
     make_kernel<Domain::All>([](auto x) { return wrapping_neg(x); }, {.simd = kernels::neg_loop});
@@ -163,6 +159,12 @@ constexpr auto kRows = join(unary<"aten::neg", kNeg>,             //
                             kSingles);
 
 }  // namespace
+
+Tensor elementwise::magnitude(Context& context, Activation self) {
+  LITEVM_CHECK(self.reuse != Activation::Reuse::Intended || !is_complex(self->dtype()),
+               "In-place abs is not supported for complex tensors.");
+  return apply(context, kAbs, {self});
+}
 
 extern constinit const OpTable element_part_operators{kRows};
 

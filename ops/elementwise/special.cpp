@@ -29,10 +29,6 @@ double ndtr(double x) {
   return (1 + std::erf(x / std::numbers::sqrt2)) / 2;
 }
 
-double log_gamma(double x) {
-  return std::lgamma(x);
-}
-
 double entropy(double x) {
   if (x < 0) return -std::numeric_limits<double>::infinity();
   return x == 0 ? 0 : -x * std::log(x);
@@ -72,7 +68,7 @@ Tensor polygamma(Context& context, int64_t order, Activation self) {
 
 // Adds lgamma(x - shift) to a running total.
 constexpr Kernel kAddLogGamma = make_wide_kernel(
-    [](double total, double x, double shift) { return total + std::lgamma(x - shift); });
+    [](double total, double x, double shift) { return total + special::log_gamma(x - shift); });
 
 Tensor multivariate_log_gamma(Context& context, const Tensor& self, int64_t dimensions) {
   LITEVM_CHECK(self.dtype() != DType::Bool && !is_complex(self.dtype()),
@@ -113,8 +109,8 @@ constexpr auto kRows = join(also_special<"erf", kErf>,                          
                             special_unary<"ndtri", kOf<special::ndtri>>,        //
                             special_unary<"log_ndtr", kOf<special::log_ndtr>>,  //
                             special_unary<"entr", kOf<entropy>>,                //
-                            unary<"aten::lgamma", kOf<log_gamma>>,              //
-                            special_unary<"gammaln", kOf<log_gamma>>,           //
+                            unary<"aten::lgamma", kOf<special::log_gamma>>,     //
+                            special_unary<"gammaln", kOf<special::log_gamma>>,  //
                             also_special<"digamma", kOf<special::digamma>>,     //
                             special_unary<"psi", kOf<special::digamma>>,        //
                             special_binary<"zeta", kZeta>,                      //

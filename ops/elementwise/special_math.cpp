@@ -2,6 +2,8 @@
 
 #include "ops/elementwise/special_math.h"
 
+#include <math.h>
+
 #include <array>
 #include <cmath>
 #include <limits>
@@ -73,7 +75,7 @@ double positive_zeta(double x, double q) {
 // For `a` below 1 and x below 2, where subtracting the lower tail from 1 would cancel (8.7.3).
 double upper_gamma_of_small(double a, double x) {
   const double log_factorial =
-      a < 1e-6 ? a * (a * pi * pi / 12 - std::numbers::egamma) : std::lgamma(a + 1);
+      a < 1e-6 ? a * (a * pi * pi / 12 - std::numbers::egamma) : log_gamma(a + 1);
   const double log_scale = a * std::log(x) - log_factorial;
   double sum = 0;
   double power = 1;
@@ -124,6 +126,11 @@ double ndtri(double p) {
   return p < 0 ? kNan : sqrt2 * erfinv(2 * p - 1);
 }
 
+double log_gamma(double x) {
+  int sign = 0;
+  return lgamma_r(x, &sign);
+}
+
 double digamma(double x) {
   if (x == 0) return std::copysign(kInfinity, -x);
   if (x < 0) return is_whole(x) ? kNan : digamma(1 - x) - pi / std::tan(pi * (x - std::trunc(x)));
@@ -172,7 +179,7 @@ GammaTails incomplete_gamma(double a, double x) {
   if (a > 1e4) return incomplete_gamma_of_large(a, x);
 
   constexpr int kMostSteps = 2000;
-  const double scale = std::exp(a * std::log(x) - x - std::lgamma(a + 1));
+  const double scale = std::exp(a * std::log(x) - x - log_gamma(a + 1));
   if (x < a + 1) {
     double sum = 1;  // 8.7.1
     double term = 1;

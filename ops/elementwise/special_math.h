@@ -10,6 +10,8 @@ double erfinv(double y);
 double log_ndtr(double x);  // The logarithm of the normal distribution function.
 double ndtri(double p);     // That function's inverse.
 
+// std::lgamma writes a global, and operators run on several threads.
+double log_gamma(double x);
 double digamma(double x);
 double polygamma(double order, double x);
 double hurwitz_zeta(double x, double q);

@@ -25,6 +25,11 @@ Dims other_axes(const Tensor& tensor, IntSpan dims) {
   return axes;
 }
 
+Tensor matrix_at(const Tensor& matrices, int64_t index) {
+  return make_view(matrices, matrices.shape().last(2), matrices.strides().last(2),
+                   matrices.offset() + matrix_offset(matrices, index));
+}
+
 Tensor with_batch(const Tensor& matrices, IntSpan batch) {
   const Dims shape = joined(batch, matrices.shape().last(2));
   return matrices.view_with(shape, broadcast_strides(matrices.shape(), matrices.strides(), shape),

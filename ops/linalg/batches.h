@@ -43,9 +43,13 @@ inline int64_t row_count(const Tensor& matrices) {
 inline int64_t column_count(const Tensor& matrices) {
   return matrices.shape().back();
 }
+// An empty tensor may have any strides, so they are not used.
 inline int64_t matrix_offset(const Tensor& matrices, int64_t index) {
+  if (matrices.numel() == 0) return 0;
   return offset_of(index, batch_shape(matrices), matrices.strides().first(matrices.rank() - 2));
 }
+// A view of matrix number `index`, counting in row-major order.
+Tensor matrix_at(const Tensor& matrices, int64_t index);
 // A view with the batch broadcast to `batch`.
 Tensor with_batch(const Tensor& matrices, IntSpan batch);
 

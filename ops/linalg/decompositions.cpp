@@ -228,9 +228,12 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> lstsq(Context& context, const Tensor&
   const Tensor x =
       weighted_product(context, svd, weights, nn::matmul(context, adjoint(context, svd.left), b));
 
-  // LAPACK leaves the solution at the top of the right-hand side, and the strides show it.
-  const Tensor solution = narrow(
-      empty_matrices(context, batch, std::max(m, n), column_count(b), self.dtype()), -2, 0, n);
+  // LAPACK leaves the solution at the top of the right-hand side, and the strides show it. The
+  // other rows are cleared, since as_strided can reach them.
+  const Tensor sides =
+      empty_matrices(context, batch, std::max(m, n), column_count(b), self.dtype());
+  fill(context, sides, 0);
+  const Tensor solution = narrow(sides, -2, 0, n);
   copy_into(context, solution, x);
   const auto nothing = [&](DType dtype) { return context.empty({0}, dtype); };
   Tensor residuals = nothing(real_dtype(self.dtype()));

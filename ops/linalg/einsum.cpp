@@ -11,6 +11,7 @@
 #include "core/op_table.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/linalg/batches.h"
+#include "ops/linalg/rows.h"
 #include "ops/nn/matmul.h"
 #include "ops/reduction/totals.h"
 #include "ops/tensor/reshape.h"
@@ -348,10 +349,8 @@ constexpr std::array kRows{
         .with(Trait::MayReturnInput),
     op<einsum_of_lists>("aten::einsum.sublist(Tensor a, ...) -> Tensor")
         .with(Trait::MayReturnInput),
-    op<tensordot>(
-        "aten::tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor")
-        .out("out")
-        .with(Trait::ExactOut),
+    exact(op<tensordot>(
+        "aten::tensordot(Tensor self, Tensor other, int[] dims_self, int[] dims_other) -> Tensor")),
     op<inner>("aten::inner(Tensor self, Tensor other) -> Tensor").out("out"),
     op<trilinear>("aten::_trilinear(Tensor i1, Tensor i2, Tensor i3, int[] expand1, int[] expand2, "
                   "int[] expand3, int[] sumdim, int unroll_dim=1) -> Tensor")

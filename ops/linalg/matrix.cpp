@@ -39,12 +39,6 @@ Tensor column_major(const Context& context, const Tensor& matrices, DType dtype)
   return result;
 }
 
-Tensor zeros(const Context& context, IntSpan shape, DType dtype) {
-  Tensor result = context.empty(shape, dtype);
-  fill(context, result, 0);
-  return result;
-}
-
 void keep_triangle(const Context& context, const Tensor& work, Triangle kept) {
   for_each_matrix(context, work, [&]<class T>(Matrix<T> a, int64_t) {
     for (int64_t j = 0; j < a.columns; ++j) {

@@ -8,6 +8,7 @@
 #include <complex>
 
 #include "core/copy.h"
+#include "ops/creation/zeros.h"
 #include "ops/kernels/scratch.h"
 #include "ops/linalg/batches.h"
 
@@ -71,8 +72,6 @@ inline Tensor working_copy(const Context& context, const Tensor& matrices) {
   return column_major(context, matrices, wide_dtype(matrices.dtype()));
 }
 
-Tensor zeros(const Context& context, IntSpan shape, DType dtype);
-
 // Clears the rest of each matrix of a working copy. The diagonal stays.
 enum class Triangle : uint8_t { Lower, Upper };
 void keep_triangle(const Context& context, const Tensor& work, Triangle kept);
@@ -84,8 +83,7 @@ bool is_vector_batch(const Tensor& a, const Tensor& b);
 template <class T>
 Matrix<T> matrix_of(const Tensor& work, int64_t index) {
   const int64_t rows = row_count(work);
-  return {work.data<T>() + (work.numel() > 0 ? matrix_offset(work, index) : 0), rows,
-          column_count(work), rows};
+  return {work.data<T>() + matrix_offset(work, index), rows, column_count(work), rows};
 }
 
 // Calls body(matrix, index) for each matrix of a working copy, unless they are empty.

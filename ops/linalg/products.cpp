@@ -6,6 +6,7 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/kernels/scratch.h"
 #include "ops/linalg/batches.h"
+#include "ops/linalg/rows.h"
 #include "ops/nn/linear.h"
 #include "ops/nn/matmul.h"
 #include "ops/reduction/totals.h"
@@ -131,7 +132,8 @@ Tensor bilinear(Context& context, const Tensor& input1, const Tensor& input2, co
   // Each row has a whole matrix as its intermediate, so only some are done at a time.
   constexpr int64_t kLeastRows = 64;
   constexpr int64_t kIntermediateSize = 1 << 20;
-  const int64_t step = std::max(kIntermediateSize / (stacked.size(0) + 1), kLeastRows);
+  const int64_t step =
+      std::max(kIntermediateSize / std::max<int64_t>(stacked.size(0), 1), kLeastRows);
   for (int64_t row = 0; row < rows && outputs > 0; row += step) {
     const int64_t count = std::min(step, rows - row);
     const Tensor forms =
@@ -219,21 +221,14 @@ constexpr std::array kRows{
         .in_place()
         .out("out"),
     op<kron>("aten::kron(Tensor self, Tensor other) -> Tensor").out("out"),
-    op<cross>("aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor")
-        .out("out")
-        .with(Trait::ExactOut),
-    op<linalg_cross>("aten::linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor")
-        .out("out")
-        .with(Trait::ExactOut),
-    op<vecdot>("aten::linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor")
-        .out("out")
-        .with(Trait::ExactOut),
+    exact(op<cross>("aten::cross(Tensor self, Tensor other, int? dim=None) -> Tensor")),
+    exact(
+        op<linalg_cross>("aten::linalg_cross(Tensor self, Tensor other, *, int dim=-1) -> Tensor")),
+    exact(op<vecdot>("aten::linalg_vecdot(Tensor x, Tensor y, *, int dim=-1) -> Tensor")),
     op<bilinear>(
         "aten::bilinear(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor"),
     op<chain_matmul>("aten::chain_matmul(Tensor[] matrices) -> Tensor").out("out"),
-    op<multi_dot>("aten::linalg_multi_dot(Tensor[] tensors) -> Tensor")
-        .out("out")
-        .with(Trait::ExactOut),
+    exact(op<multi_dot>("aten::linalg_multi_dot(Tensor[] tensors) -> Tensor")),
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "core/op_table.h"
 #include "ops/linalg/reflectors.h"
+#include "ops/linalg/rows.h"
 #include "ops/tensor/views.h"
 
 namespace litevm::linalg {
@@ -104,19 +105,13 @@ Tensor ormqr(Context& context, const Tensor& stored, const Tensor& tau, const Te
 
 constexpr std::array kRows{
     op<geqrf>("aten::geqrf(Tensor self) -> (Tensor a, Tensor tau)").out("a"),
-    op<linalg_qr>("aten::linalg_qr(Tensor A, str mode=\"reduced\") -> (Tensor Q, Tensor R)")
-        .out("out")
-        .with(Trait::ExactOut),
-    op<qr>("aten::qr(Tensor self, bool some=True) -> (Tensor Q, Tensor R)")
-        .out("Q")
-        .with(Trait::ExactOut),
+    exact(op<linalg_qr>("aten::linalg_qr(Tensor A, str mode=\"reduced\") -> (Tensor Q, Tensor R)")),
+    exact(op<qr>("aten::qr(Tensor self, bool some=True) -> (Tensor Q, Tensor R)"), "Q"),
     op<householder_product>("aten::linalg_householder_product(Tensor input, Tensor tau) -> Tensor")
         .out("out"),
     op<householder_product>("aten::orgqr(Tensor self, Tensor input2) -> Tensor").out("out"),
-    op<ormqr>("aten::ormqr(Tensor self, Tensor input2, Tensor input3, bool left=True, "
-              "bool transpose=False) -> Tensor")
-        .out("out")
-        .with(Trait::ExactOut),
+    exact(op<ormqr>("aten::ormqr(Tensor self, Tensor input2, Tensor input3, bool left=True, "
+                    "bool transpose=False) -> Tensor")),
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "ops/elementwise/clamp.h"
 #include "ops/elementwise/division.h"
 #include "ops/elementwise/driver.h"
+#include "ops/linalg/batches.h"
 #include "ops/losses/loss.h"
 #include "ops/nn/linear.h"
 #include "ops/reduction/norms.h"
@@ -15,6 +16,10 @@ namespace {
 
 using namespace elementwise;
 using namespace losses;
+using linalg::batch_shape;
+using linalg::matrix_at;
+using linalg::row_count;
+using linalg::with_batch;
 using reduction::Axes;
 
 // Fewer differences than this are not worth waking a thread for.
@@ -93,16 +98,6 @@ void measure_by_product(const Context& context, const Tensor& from, const Tensor
         {Activation(result, Activation::Reuse::Intended), squares(from, true), squares(to, false)});
 }
 
-// Matrix number `index`, in row-major order, of a batch whose matrices are contiguous.
-Tensor matrix_at(const Tensor& batch, int64_t index) {
-  int64_t offset = batch.offset();
-  for (size_t axis = batch.rank() - 2; axis-- > 0; index /= batch.size(axis)) {
-    offset += index % batch.size(axis) * batch.stride(axis);
-  }
-  const IntSpan shape = batch.shape().last(2);
-  return batch.view_with(shape, strides_for(shape), offset);
-}
-
 Tensor cdist(Context& context, const Tensor& x1, const Tensor& x2, double p,
              std::optional<int64_t> compute_mode) {
   LITEVM_CHECK(x1.rank() >= 2 && x2.rank() >= 2 && x1.shape().back() == x2.shape().back(),
@@ -114,26 +109,19 @@ Tensor cdist(Context& context, const Tensor& x1, const Tensor& x2, double p,
   const int64_t mode = compute_mode.value_or(0);
   LITEVM_CHECK(mode >= 0 && mode <= 2, "possible modes: 0, 1, 2, but was: {}", mode);
 
-  const Dims batch =
-      broadcast_shapes(x1.shape().first(x1.rank() - 2), x2.shape().first(x2.rank() - 2));
-  const auto batched = [&](int64_t rows, int64_t columns) {
-    Dims shape = batch;
-    shape.push_back(rows);
-    shape.push_back(columns);
-    return shape;
-  };
-  const int64_t rows1 = x1.size(x1.rank() - 2);
-  const int64_t rows2 = x2.size(x2.rank() - 2);
+  const Dims batch = broadcast_shapes(batch_shape(x1), batch_shape(x2));
+  const int64_t rows1 = row_count(x1);
+  const int64_t rows2 = row_count(x2);
   const int64_t length = x1.shape().back();
   const DType working = arithmetic_dtype(x1.dtype());
-  const Tensor result = context.empty(batched(rows1, rows2), working);
+  const Tensor result = context.empty(linalg::joined(batch, {rows1, rows2}), working);
   if (result.numel() == 0 || length == 0) {
     fill(context, result, 0);
     return cast(context, result, x1.dtype());
   }
 
-  const Tensor from = expand(contiguous(context, x1, working), batched(rows1, length));
-  const Tensor to = expand(contiguous(context, x2, working), batched(rows2, length));
+  const Tensor from = with_batch(contiguous(context, x1, working), batch);
+  const Tensor to = with_batch(contiguous(context, x2, working), batch);
   const bool uses_product = p == 2 && (mode == 1 || (mode == 0 && std::max(rows1, rows2) > 25));
   for (int64_t i = 0, count = count_elements(batch); i < count; ++i) {
     if (uses_product) {

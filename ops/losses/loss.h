@@ -3,6 +3,7 @@
 
 #include "core/op_table.h"
 #include "ops/reduction/totals.h"
+#include "ops/tensor/checks.h"
 
 namespace litevm {
 namespace losses {
@@ -21,10 +22,6 @@ inline Tensor reduced(const Context& context, const Tensor& each, Reduction how)
 inline void check_dtype(const Tensor& tensor, DType expected) {
   LITEVM_CHECK(tensor.dtype() == expected, "expected a {} tensor, got {}", expected,
                tensor.dtype());
-}
-
-inline void check_floating(const Tensor& tensor) {
-  LITEVM_CHECK(is_floating(tensor.dtype()), "not implemented for {} tensors", tensor.dtype());
 }
 
 }  // namespace losses

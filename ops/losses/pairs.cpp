@@ -7,6 +7,7 @@
 #include "core/wrapping.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/driver.h"
+#include "ops/elementwise/parts.h"
 #include "ops/elementwise/wide_kernel.h"
 #include "ops/losses/distances.h"
 #include "ops/losses/loss.h"
@@ -30,16 +31,8 @@ Tensor weighted(Context& context, const Tensor& each, const MaybeTensor& weight)
                    mul(context, Activation(each, Activation::Reuse::Intended), *weight));
 }
 
-constexpr Kernel kMagnitude = make_wide_kernel<Domain::All>([]<class T>(T x) {
-  if constexpr (std::is_integral_v<T>) {
-    return x < 0 ? wrapping_neg(x) : x;
-  } else {
-    return std::abs(x);
-  }
-});
-
 Tensor l1_loss(Context& context, const Tensor& self, const Tensor& target, Reduction how) {
-  return reduced(context, apply(context, kMagnitude, {add(context, self, target, -1)}), how);
+  return reduced(context, magnitude(context, add(context, self, target, -1)), how);
 }
 
 constexpr Kernel kSquaredError =

@@ -5,6 +5,7 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "ops/linalg/batches.h"
 #include "ops/nn/linear.h"
 #include "ops/tensor/dropout.h"
 #include "ops/tensor/reorder.h"
@@ -14,21 +15,12 @@
 namespace litevm::nn {
 namespace {
 
-// Matrix number `index` of a batch, counting in row-major order.
-Tensor matrix_at(const Tensor& batch, int64_t index) {
-  int64_t offset = batch.offset();
-  for (size_t axis = batch.rank() - 2; axis-- > 0; index /= batch.size(axis)) {
-    offset += index % batch.size(axis) * batch.stride(axis);
-  }
-  return make_view(batch, batch.shape().last(2), batch.strides().last(2), offset);
-}
-
-Dims with_matrix(IntSpan batch, int64_t rows, int64_t columns) {
-  Dims shape(batch);
-  shape.push_back(rows);
-  shape.push_back(columns);
-  return shape;
-}
+using linalg::batch_shape;
+using linalg::column_count;
+using linalg::joined;
+using linalg::matrix_at;
+using linalg::row_count;
+using linalg::with_batch;
 
 // Scales, shifts and masks a contiguous matrix of scores. `bias` is contiguous or undefined.
 template <class T>
@@ -71,18 +63,6 @@ Tensor with_heads(Context& context, const Tensor& tensor, int64_t heads) {
                  shape);
 }
 
-IntSpan batch_of(const Tensor& matrices) {
-  return matrices.shape().first(matrices.rank() - 2);
-}
-
-int64_t rows_of(const Tensor& matrices) {
-  return matrices.size(matrices.rank() - 2);
-}
-
-int64_t columns_of(const Tensor& matrices) {
-  return matrices.shape().back();
-}
-
 // The operands of one of the operators, checked and broadcast.
 class Operands {
  public:
@@ -96,7 +76,7 @@ class Operands {
                      value.dtype() == query.dtype(),
                  "expected one floating dtype, got {}, {} and {}", query.dtype(), key.dtype(),
                  value.dtype());
-    LITEVM_CHECK(columns_of(key) == columns_of(query) && rows_of(key) == rows_of(value),
+    LITEVM_CHECK(column_count(key) == column_count(query) && row_count(key) == row_count(value),
                  "query {}, key {} and value {} do not fit together", query.shape(), key.shape(),
                  value.shape());
     if (is_grouped) {
@@ -104,27 +84,26 @@ class Operands {
       key_ = with_heads(context, key, heads);
       value_ = with_heads(context, value, heads);
     }
-    batch_ = broadcast_shapes(broadcast_shapes(batch_of(query), batch_of(key_)), batch_of(value_));
+    batch_ = broadcast_shapes(broadcast_shapes(batch_shape(query), batch_shape(key_)),
+                              batch_shape(value_));
   }
 
   double scale_or_default(std::optional<double> scale) const {
-    return scale.value_or(1 / std::sqrt(static_cast<double>(columns_of(query_))));
+    return scale.value_or(1 / std::sqrt(static_cast<double>(column_count(query_))));
   }
 
   // The case that PyTorch's fused kernel takes, which lays its result out like the query.
   bool is_usual() const {
     const auto fits = [&](const Tensor& each) {
-      return each.rank() == 4 && batch_of(each) == IntSpan(batch_) && each.stride(3) == 1 &&
-             columns_of(each) == columns_of(query_) && rows_of(each) > 0;
+      return each.rank() == 4 && batch_shape(each) == IntSpan(batch_) && each.stride(3) == 1 &&
+             column_count(each) == column_count(query_) && row_count(each) > 0;
     };
     return fits(query_) && fits(key_) && fits(value_);
   }
 
   void attend_into(Context& context, const Tensor& result, const Attention& attention) const {
-    const auto batched = [&](const Tensor& each) {
-      return expand(each, with_matrix(batch_, rows_of(each), columns_of(each)));
-    };
-    attend(context, batched(query_), batched(key_), batched(value_), result, attention);
+    attend(context, with_batch(query_, batch_), with_batch(key_, batch_),
+           with_batch(value_, batch_), result, attention);
   }
 
   // The result, and the weights if they are wanted.
@@ -133,10 +112,10 @@ class Operands {
     LITEVM_CHECK(!attention.is_causal || !attention.bias,
                  "Explicit attn_mask should not be set when is_causal=True");
     const auto rows_like = [&](int64_t columns) {
-      return context.empty(with_matrix(batch_, rows_of(query_), columns), query_.dtype());
+      return context.empty(joined(batch_, {row_count(query_), columns}), query_.dtype());
     };
-    if (keeps_weights) attention.weights = rows_like(rows_of(key_));
-    const Tensor result = rows_like(columns_of(value_));
+    if (keeps_weights) attention.weights = rows_like(row_count(key_));
+    const Tensor result = rows_like(column_count(value_));
     attend_into(context, result, attention);
     return {result, attention.weights};
   }
@@ -248,9 +227,9 @@ constexpr std::array kRows{
 
 void attend(Context& context, const Tensor& query, const Tensor& key, const Tensor& value,
             const Tensor& result, const Attention& attention) {
-  const IntSpan batch = batch_of(query);
+  const IntSpan batch = batch_shape(query);
   const DType dtype = arithmetic_dtype(query.dtype());
-  const Dims score_shape = with_matrix(batch, rows_of(query), rows_of(key));
+  const Dims score_shape = joined(batch, {row_count(query), row_count(key)});
   const Tensor biases = attention.bias ? expand(*attention.bias, score_shape) : Tensor();
   const auto is_empty = [](const Tensor& each) { return !each.defined() || each.numel() == 0; };
   if (is_empty(result) && is_empty(attention.weights) && is_empty(attention.log_sums)) return;

@@ -7,6 +7,7 @@
 #include "ops/nn/images.h"
 #include "ops/nn/known.h"
 #include "ops/nn/normalization.h"
+#include "ops/tensor/checks.h"
 
 namespace litevm::nn {
 namespace {
@@ -138,7 +139,7 @@ Tensor normalize(Context& context, Activation input, const Parameters& parameter
   if (input->numel() == 0) return clone(context, input.tensor);
   LITEVM_CHECK(input->rank() >= 2, "expected an input of at least 2 dimensions, got {}",
                input->shape());
-  LITEVM_CHECK(is_floating(input->dtype()), "not implemented for {} tensors", input->dtype());
+  check_floating(input.tensor);
   const int64_t channels = input->size(1);
   parameters.check(channels, input->dtype(), training);
 

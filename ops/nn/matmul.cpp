@@ -19,15 +19,11 @@ using kernels::Range;
 using linalg::batch_shape;
 using linalg::column_count;
 using linalg::exact;
+using linalg::matrix_at;
 using linalg::matrix_offset;
 using linalg::row_count;
 using linalg::transposed;
 using linalg::with_batch;
-
-Tensor matrix_at(const Tensor& matrices, int64_t index) {
-  return matrices.view_with(matrices.shape().last(2), matrices.strides().last(2),
-                            matrices.offset() + matrix_offset(matrices, index));
-}
 
 // Some columns of a matrix, as a panel that is `width` wide.
 void pack_columns(const float* matrix, int64_t depth, IntSpan strides, Range columns, int64_t width,

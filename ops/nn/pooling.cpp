@@ -9,6 +9,7 @@
 #include "ops/nn/images.h"
 #include "ops/nn/plain.h"
 #include "ops/nn/volumes.h"
+#include "ops/tensor/checks.h"
 
 namespace litevm::nn {
 namespace {
@@ -48,7 +49,7 @@ Tensor pool(Context& context, const Tensor& self, const Axis& y, const Axis& x,
 Tensor max_pool1d(Context& context, const Tensor& self, const Dims& kernel_size, const Dims& stride,
                   const Dims& padding, const Dims& dilation, bool ceil_mode) {
   const Volume volume = sliding_windows(self, 1, kernel_size, stride, padding, dilation, ceil_mode);
-  LITEVM_CHECK(is_floating(self.dtype()), "not implemented for {} tensors", self.dtype());
+  check_floating(self);
   return pool_volumes(context, self, 1, volume, {Pooling::Kind::Maximum}, MemoryFormat::Contiguous);
 }
 
@@ -155,7 +156,7 @@ constexpr std::array kRows{
 Tensor adaptive_avg_pool2d(Context& context, Activation self, const Dims& output_size) {
   LITEVM_CHECK(output_size.size() == 2 && output_size[0] >= 0 && output_size[1] >= 0,
                "expected output_size to be two sizes, got {}", output_size);
-  LITEVM_CHECK(is_floating(self->dtype()), "not implemented for {} tensors", self->dtype());
+  check_floating(self.tensor);
   // PyTorch computes a global pool as a mean, which takes any leading dimensions and empty images.
   const bool is_mean = output_size == Dims{1, 1} && self->rank() >= 2;
   const auto axis = [&](size_t i) {
@@ -191,7 +192,7 @@ Tensor adaptive_avg_pool1d(Context& context, const Tensor& self, const Dims& out
 }
 
 Tensor adaptive_avg_pool3d(Context& context, const Tensor& self, const Dims& output_size) {
-  LITEVM_CHECK(is_floating(self.dtype()), "not implemented for {} tensors", self.dtype());
+  check_floating(self);
   // As in two dimensions, a global pool is a mean.
   const bool is_mean = output_size == Dims{1, 1, 1} && self.rank() >= 3;
   if (!is_mean) {

@@ -2,9 +2,11 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "ops/creation/zeros.h"
 #include "ops/kernels/parallel.h"
 #include "ops/nn/images.h"
 #include "ops/nn/volumes.h"
+#include "ops/tensor/checks.h"
 
 namespace litevm::nn {
 namespace {
@@ -91,7 +93,7 @@ void check_input(const Tensor& self, size_t spatial) {
   check_rank(self, spatial);
   LITEVM_CHECK(count_elements(self.shape().subspan(1)) > 0,
                "only the batch may be empty, got input {}", self.shape());
-  LITEVM_CHECK(is_floating(self.dtype()), "not implemented for {} tensors", self.dtype());
+  check_floating(self);
 }
 
 template <size_t Spatial>
@@ -167,8 +169,7 @@ Tensor unpool(const Context& context, const Tensor& self, const Tensor& indices,
   Dims shape(self.shape().first(self.rank() - spatial));
   shape.append(output_size.begin(), output_size.end());
   const DType dtype = arithmetic_dtype(self.dtype());
-  const Tensor result = context.empty(shape, dtype);
-  fill(context, result, 0);
+  const Tensor result = zeros(context, shape, dtype);
   if (result.numel() > 0) {
     const Tensor values = contiguous(context, self, dtype);
     const Tensor places = contiguous(context, indices);

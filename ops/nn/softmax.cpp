@@ -4,6 +4,7 @@
 #include "core/op_table.h"
 #include "ops/kernels/softmax.h"
 #include "ops/nn/plain.h"
+#include "ops/tensor/checks.h"
 #include "ops/tensor/views.h"
 
 namespace litevm::nn {
@@ -54,9 +55,10 @@ Tensor masked_softmax(Context& context, const Tensor& self, const Tensor& mask,
   copy_into(context, scores, self);
   dispatch(FloatElements(), scores.dtype(), [&]<class T>() {
     T* score = scores.data<T>();
-    const bool* is_hidden = hidden.data<bool>();
+    // A bool is read as a byte, since a file may hold any byte there.
+    const auto* is_hidden = static_cast<const uint8_t*>(hidden.raw_data());
     for (int64_t i = 0, count = scores.numel(); i < count; ++i) {
-      if (is_hidden[i]) score[i] = -std::numeric_limits<T>::infinity();
+      if (is_hidden[i] != 0) score[i] = -std::numeric_limits<T>::infinity();
     }
   });
   return cast(context, softmax(context, scores, axis, Softmax::Plain), self.dtype());
@@ -95,7 +97,7 @@ constexpr std::array kRows{
 
 Tensor softmax(const Context& context, const Tensor& self, size_t axis, Softmax kind) {
   if (self.numel() == 0) return context.empty(self.shape(), self.dtype());
-  LITEVM_CHECK(is_floating(self.dtype()), "not implemented for {} tensors", self.dtype());
+  check_floating(self);
   const DType working = arithmetic_dtype(self.dtype());
   const Tensor input = contiguous(context, self, working);
   const Tensor result = context.empty(self.shape(), working);

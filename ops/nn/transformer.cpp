@@ -56,14 +56,15 @@ MaskedLengths measure_mask(const Context& context, const Tensor& padded, const T
       "expected a 3-D input and a bool mask of its first two sizes, got {} and {} of shape {}",
       padded.shape(), mask.dtype(), mask.shape());
   LITEVM_CHECK(mask.size(1) > 0, "expected sequences of some length, got {}", padded.shape());
-  const Tensor dense = contiguous(context, mask);
+  // Converting gives 0 or 1, whatever bytes a file put in the mask.
+  const Tensor dense = contiguous(context, mask, DType::UInt8);
   // The vector of lengths is not metered, so this asks the budget in its place.
   context.empty({mask.size(0)}, DType::Int64);
   MaskedLengths lengths;
   for (int64_t i = 0; i < mask.size(0); ++i) {
-    const bool* row = dense.data<bool>() + i * mask.size(1);
-    const bool* end = row + mask.size(1);
-    lengths.counts.push_back(std::count(row, end, true));
+    const uint8_t* row = dense.data<uint8_t>() + i * mask.size(1);
+    const uint8_t* end = row + mask.size(1);
+    lengths.counts.push_back(std::count(row, end, 1));
     if (!std::is_sorted(row, end, std::greater())) lengths.is_left_aligned = false;
   }
   return lengths;

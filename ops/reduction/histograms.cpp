@@ -2,7 +2,9 @@
 
 #include "core/copy.h"
 #include "ops/creation/ranges.h"
+#include "ops/creation/zeros.h"
 #include "ops/reduction/totals.h"
+#include "ops/tensor/checks.h"
 #include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/slices.h"
@@ -15,12 +17,6 @@ using Range = std::optional<std::vector<double>>;
 using Histogram = std::tuple<Tensor, std::vector<Tensor>>;
 
 constexpr int64_t kElementsBetweenChecks = 65536;
-
-Tensor zeros(const Context& context, IntSpan shape, DType dtype) {
-  Tensor result = context.empty(shape, dtype);
-  fill(context, result, 0);
-  return result;
-}
 
 Tensor doubles(const Context& context, const Tensor& tensor) {
   return contiguous(context, tensor, DType::Float64);
@@ -38,7 +34,7 @@ void check_range(double low, double high) {
 }
 
 void check_bins(const Tensor& values, int64_t bins) {
-  LITEVM_CHECK(is_floating(values.dtype()), "not implemented for {} tensors", values.dtype());
+  check_floating(values);
   LITEVM_CHECK(bins > 0, "bins must be > 0, but got {}", bins);
 }
 

@@ -83,7 +83,7 @@ Tensor stft_centred(Context& context, const Tensor& self, int64_t n_fft, MaybeIn
   const int64_t step = signals.stride(1);
   const auto frames_of = [&](const Tensor& rows) {
     return rows.view_with({rows.size(0), count, n_fft},
-                          {rows.stride(0), count > 1 ? framing.hop * step : step, step},
+                          {rows.stride(0), count > 1 ? checked_mul(framing.hop, step) : step, step},
                           rows.offset());
   };
   const Divisor divisor = normalized ? Divisor::RootOfLength : Divisor::One;

@@ -6,6 +6,7 @@
 #include "ops/creation/random.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/division.h"
+#include "ops/tensor/checks.h"
 
 namespace litevm {
 namespace {
@@ -23,7 +24,7 @@ Activation spare(const Tensor& tensor) {
 
 // 1 for what is kept, and 0 for what is dropped.
 Tensor draw_mask(Context& context, const Tensor& input, Drops drops, double p) {
-  sampling::check_floating(input);
+  check_floating(input);
   if (drops == Drops::Elements) {
     return sampling::fill_bernoulli(context, creation::allocate_like(context, input, {}, {}),
                                     1 - p);
@@ -68,7 +69,7 @@ std::tuple<Tensor, Tensor> native_dropout(Context& context, const Tensor& input,
     return {clone(context, input), mask};
   }
   check_probability(p);
-  sampling::check_floating(input);
+  check_floating(input);
   const Tensor kept = mul(context, input, sampling::fill_bernoulli(context, mask, 1 - p));
   return {mul(context, spare(kept), Scalar(p == 1 ? 0 : 1 / (1 - p))), mask};
 }

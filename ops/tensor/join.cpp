@@ -2,6 +2,7 @@
 
 #include "core/nested.h"
 #include "core/out.h"
+#include "ops/creation/zeros.h"
 #include "ops/tensor/destination.h"
 #include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
@@ -110,8 +111,7 @@ Tensor block_diag(Context& context, std::vector<Tensor> blocks) {
     shape = {checked_add(shape[0], block.size(0)), checked_add(shape[1], block.size(1))};
     dtype = promote_types(dtype, block.dtype());
   }
-  Tensor result = context.empty(shape, dtype);
-  fill(context, result, 0);
+  Tensor result = zeros(context, shape, dtype);
   int64_t row = 0;
   int64_t column = 0;
   for (const Tensor& block : blocks) {

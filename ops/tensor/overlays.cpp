@@ -1,5 +1,6 @@
 // Tensors made by writing through a view: into a copy of another tensor, or onto a diagonal.
 
+#include "ops/creation/zeros.h"
 #include "ops/tensor/destination.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/slices.h"
@@ -47,8 +48,7 @@ Tensor diag_embed(Context& context, const Tensor& self, int64_t offset, int64_t 
   Dims shape = without(self.shape(), self.rank() - 1);
   shape.insert_at(std::min(rows, columns), side);
   shape.insert_at(std::max(rows, columns), side);
-  Tensor result = context.empty(shape, self.dtype());
-  fill(context, result, 0);
+  Tensor result = zeros(context, shape, self.dtype());
   copy_into(context, diagonal(result, offset, dim1, dim2), self);
   return result;
 }

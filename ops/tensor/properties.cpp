@@ -161,8 +161,10 @@ constexpr std::array kRows{
         "aten::is_strides_like_format(Tensor self, MemoryFormat memory_format) -> bool"),
     op<fills_its_memory>("aten::is_non_overlapping_and_dense(Tensor self) -> bool"),
     op<is_same_size>("aten::is_same_size(Tensor self, Tensor other) -> bool"),
+    // Impure, since set_ and the like change the answer for the same two tensors.
     op<is_set_to>("aten::is_set_to(Tensor self, Tensor tensor) -> bool")
-        .with(Trait::ComparesIdentity),
+        .with(Trait::ComparesIdentity)
+        .with(Trait::Impure),
     op<assert_metadata>(
         "aten::_assert_tensor_metadata(Tensor a, SymInt[]? size=None, SymInt[]? stride=None, "
         "ScalarType? dtype=None, *, Device? device=None, Layout? layout=None) -> ()")

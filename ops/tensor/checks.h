@@ -1,0 +1,14 @@
+// Checks of dtypes that operators of every family make.
+#pragma once
+
+#include <litevm/tensor.h>
+
+#include "core/dtypes.h"
+
+namespace litevm {
+
+inline void check_floating(const Tensor& tensor) {
+  LITEVM_CHECK(is_floating(tensor.dtype()), "not implemented for {} tensors", tensor.dtype());
+}
+
+}  // namespace litevm

@@ -78,7 +78,10 @@ class Writer {
 
   nb::object write_container(const Dict& dict, size_t depth) {
     nb::dict object;
-    for (const auto& [key, value] : dict.items()) object[write(key, depth)] = write(value, depth);
+    for (const auto& [key, value] : dict.items()) {
+      if (lenient_ && key.is_tensor()) return nb::none();  // An array cannot be a key.
+      object[write(key, depth)] = write(value, depth);
+    }
     return object;
   }
 

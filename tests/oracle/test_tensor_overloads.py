@@ -183,7 +183,26 @@ def test_the_frobenius_norm_of_old_files_takes_in_every_element():
     COMPARED_OPERATORS.add("aten::frobenius_norm")
 
 
-def test_a_strided_tensor_cannot_say_whether_it_is_coalesced():
+@pytest.mark.parametrize("name", ["aten::is_coalesced", "aten::cuda"])
+def test_an_operator_for_sparse_or_cuda_tensors_fails_as_in_pytorch(name):
     x = LAYOUTS["matrix"]
-    assert isinstance(Pair(file_for(Call("aten::is_coalesced", (X,)))).check("run", x, x), Raised)
-    COMPARED_OPERATORS.add("aten::is_coalesced")
+    assert isinstance(Pair(file_for(Call(name, (X,)))).check("run", x, x), Raised)
+    COMPARED_OPERATORS.add(name)  # An error is all that it can give.
+
+
+@pytest.mark.parametrize("value", [True, False])
+def test_a_bool_becomes_a_tensor(value):
+    x = LAYOUTS["matrix"]
+    result = Pair(file_for(Call("prim::NumToTensor.bool", (value,)))).check("run", x, x)
+    assert result[0].item() == value
+
+
+def test_a_dict_is_made_of_pairs_with_tensor_keys():
+    pairs = Container("List[Tuple[Tensor, int]]", ((X, 1), (Parameter(1), 2), (X, 3)))
+    model = litevm.load(
+        file_for(Call("aten::values.Tensor", (Call("aten::dict.Tensor", (pairs,)),)))
+    )
+    x, y = numbers(2), numbers(2)
+    # PyTorch's lite interpreter fails an assertion here, so this is Python's dict of its tensors.
+    assert model.run_method("run", x, y) == (list(dict([(x, 1), (y, 2), (x, 3)]).values()),)
+    COMPARED_OPERATORS.add("aten::dict.Tensor")

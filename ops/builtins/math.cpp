@@ -1,13 +1,13 @@
 // Python's math and cmath modules. Outside its domain a function gives NaN, not an error.
 
-#include <math.h>
-
+#include <cmath>
 #include <limits>
 #include <numbers>
 
 #include "core/op_table.h"
 #include "ops/builtins/family.h"
 #include "ops/builtins/number.h"
+#include "ops/elementwise/special_math.h"
 
 namespace litevm::builtins {
 namespace {
@@ -39,12 +39,6 @@ double degrees(double angle) {
 
 double radians(double angle) {
   return angle * (std::numbers::pi / 180);
-}
-
-// lgamma() would write a global, and Modules run on several threads.
-double log_gamma(double x) {
-  int sign = 0;
-  return lgamma_r(x, &sign);
 }
 
 Value angle(const Value& number) {
@@ -152,7 +146,7 @@ constexpr auto kRows = join(
     real<"erf", ::erf>(),
     real<"erfc", ::erfc>(),
     real<"gamma", ::tgamma>(),
-    real<"lgamma", log_gamma>(),
+    real<"lgamma", special::log_gamma>(),
     real<"degrees", degrees>(),
     real<"radians", radians>(),
     analytic<"sqrt", ::sqrt, std::sqrt<double>>(),

@@ -5,6 +5,7 @@
 #include "core/copy.h"
 #include "core/op_table.h"
 #include "core/schema_text.h"
+#include "ops/creation/zeros.h"
 #include "ops/kernels/parallel.h"
 #include "ops/tensor/destination.h"
 
@@ -21,12 +22,6 @@ void check_table(const Tensor& weight) {
   LITEVM_CHECK(weight.rank() == 2, "weight has to be a 2D Tensor, but got shape {}",
                weight.shape());
   LITEVM_CHECK(is_floating(weight.dtype()), "not implemented for {} tensors", weight.dtype());
-}
-
-Tensor zeros(const Context& context, IntSpan shape, DType dtype) {
-  Tensor result = context.empty(shape, dtype);
-  fill(context, result, 0);
-  return result;
 }
 
 // Pools one bag at a time. Only the rows that it names are read, so a large table costs nothing.

@@ -5,6 +5,7 @@
 #include "ops/nn/volumes.h"
 #include "ops/quantized/levels.h"
 #include "ops/quantized/plain_forms.h"
+#include "ops/resampling/scaled_size.h"
 
 namespace litevm::quantized {
 namespace {
@@ -298,14 +299,7 @@ Dims resized_shape(const Tensor& self, const std::optional<Dims>& size,
   const size_t count = size ? size->size() : scales->size();
   LITEVM_CHECK(count >= 1 && count <= 3 && count + 2 == self.rank(),
                "input {} cannot be resized in {} dimensions", self.shape(), count);
-  if (size) return *size;
-  Dims scaled;
-  for (size_t i = 0; i < count; ++i) {
-    const double length = static_cast<double>(self.size(2 + i)) * (*scales)[i];
-    LITEVM_CHECK(std::fabs(length) < 0x1p63, "scale factor {} gives no valid size", (*scales)[i]);
-    scaled.push_back(static_cast<int64_t>(length));
-  }
-  return scaled;
+  return size ? *size : resampling::scaled_size(self, *scales);
 }
 
 Tensor bilinear_either(Context& context, const Tensor& self, const std::optional<Dims>& size,

@@ -4,6 +4,7 @@
 #include "core/schema_text.h"
 #include "ops/nn/pooling.h"
 #include "ops/resampling/filters.h"
+#include "ops/resampling/scaled_size.h"
 
 namespace litevm::resampling {
 namespace {
@@ -61,16 +62,6 @@ Tensor interpolate(Context& context, Mode mode, const Tensor& input, IntSpan siz
     return by_pixel ? nearest_pixel(mode, describe(axis), position)
                     : nearest_element(mode, describe(axis), position, dtype);
   });
-}
-
-Dims scaled_size(const Tensor& input, std::span<const double> scales) {
-  Dims size;
-  for (const double scale : scales) {
-    const double length = static_cast<double>(input.size(kFirstSpatialAxis + size.size())) * scale;
-    LITEVM_CHECK(std::fabs(length) < 0x1p63, "scale factor {} gives no valid size", scale);
-    size.push_back(static_cast<int64_t>(length));
-  }
-  return size;
 }
 
 Tensor interpolate_either(Context& context, Mode mode, size_t axes, const Tensor& input,

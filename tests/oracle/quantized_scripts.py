@@ -1,25 +1,9 @@
 """What the tests of quantizing and of quantized layers share."""
 
-import contextlib
-
-import pytest
-import torch
-
 from oracle import Pair, Raised, script_source
 
 QUINT8, QINT8, QINT32, QUINT4 = 13, 12, 14, 16  # A script holds a dtype as its number.
 Q = "torch.ops.quantized"
-
-
-@contextlib.contextmanager
-def engine(name):
-    if name not in torch.backends.quantized.supported_engines:
-        pytest.skip(f"this PyTorch has no {name}")
-    before = torch.backends.quantized.engine
-    torch.backends.quantized.engine = name
-    yield
-    if before != "none":
-        torch.backends.quantized.engine = before
 
 
 def script(parameters, *lines):

@@ -14,14 +14,15 @@ from torch.ao.quantization import quantize_dynamic
 import litevm
 from expressions import check_each, layouts, sample
 from oracle import Pair, Raised, assert_same, export, script_source
-from quantized_scripts import QINT8, QINT32, QUINT8, Q, engine, passes, script
+from quantized_cases import using_engine
+from quantized_scripts import QINT8, QINT32, QUINT8, Q, passes, script
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
 
 
 @pytest.fixture(autouse=True)
 def qnnpack():
-    with engine("qnnpack"):
+    with using_engine("qnnpack"):
         yield
 
 
@@ -87,7 +88,7 @@ def test_transposed_convolution(rank, weights):
 
 def test_transposed_volumes():
     """qnnpack leaves them unfinished. On small integers and these scales, any engine is exact."""
-    with engine("fbgemm"):
+    with using_engine("fbgemm"):
         pair = script(
             "x: Tensor, weight: Tensor",
             "w = torch.quantize_per_tensor(weight, 1.0, 0, torch.qint8)",
@@ -182,7 +183,7 @@ def test_what_a_packed_convolution_tells(prepack, name):
         answers.append(f"{Q}.conv2d_unpack_sizes(p)")
     extra = f"{[1] * rank}, " * transposed
     # qnnpack cannot unpack a volume.
-    with engine("fbgemm" if rank == 3 else "qnnpack"):
+    with using_engine("fbgemm" if rank == 3 else "qnnpack"):
         pair = script(
             WINDOW,
             WEIGHTS["affine"],
@@ -248,7 +249,7 @@ def test_linear(weights):
 
 
 def test_linear_with_half_weights():
-    with engine("fbgemm"):
+    with using_engine("fbgemm"):
         pair = script(
             LAYER,
             f"p = {Q}.linear_prepack_fp16(weight, bias)",
@@ -284,7 +285,7 @@ class Sequences(nn.Module):
 @pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
 @pytest.mark.parametrize(("dtype", "name"), [(torch.qint8, "qnnpack"), (torch.float16, "fbgemm")])
 def test_recurrent_layers(kind, dtype, name):
-    with engine(name):
+    with using_engine(name):
         data = export(quantize_dynamic(Sequences(kind).eval(), {kind}, dtype))
         for each in [data, *resaved(data)]:
             result = Pair(each).check("forward", sample((3, 4, 6)), torch.tensor([4, 2, 1]))
@@ -314,7 +315,7 @@ def test_recurrent_cells(kind):
     ],
 )
 def test_cell_parameters_made_by_the_model(name, parameters):
-    with engine(name):
+    with using_engine(name):
         pair = script(
             "x: Tensor, h: Tensor, a: Tensor, b: Tensor, bias: Tensor",
             "qa = torch.quantize_per_tensor(a, 0.01, 0, torch.qint8)",

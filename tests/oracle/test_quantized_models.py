@@ -11,8 +11,7 @@ from torch.utils.mobile_optimizer import optimize_for_mobile
 
 import litevm
 from oracle import Pair, Raised, export
-from quantized_cases import quiet
-from quantized_scripts import engine
+from quantized_cases import quiet, using_engine
 
 pytestmark = quiet
 
@@ -50,7 +49,7 @@ def trained(x):
 )
 def test_a_model_runs_as_exported_and_after_each_conversion(prepare, finish):
     x = torch.randn(2, 3, 8, 8)
-    with engine("qnnpack"):
+    with using_engine("qnnpack"):
         observed = prepare(x)
         observed(x)
         files = [export(finish(torch.jit.script(quantize_fx.convert_fx(observed.eval())).eval()))]

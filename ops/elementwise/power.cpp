@@ -95,6 +95,9 @@ Tensor float_power_in_place(Context& context, const Tensor& self, const Exponent
                "the base given to float_power_ has dtype {} but the operation's result requires "
                "dtype {}",
                self.dtype(), result.dtype());
+  LITEVM_CHECK(result.shape() == self.shape(),
+               "output with shape {} doesn't match the broadcast shape {}", self.shape(),
+               result.shape());
   return store_out(context, self, result);
 }
 

@@ -118,7 +118,8 @@ part_sanitizers() {
   LITEVM_BUILD_DIR=$PWD/build/asan .venv/bin/python -m pytest -q tests/tools
   step "PyTorch's operator samples, and the tests in tests/oracle, under the sanitizers"
   # Python itself is not sanitized: it must load the runtime first, and it leaks by design.
-  local sanitized=(env LITEVM_BUILD_DIR="$PWD/build/asan" ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1
+  local sanitized=(env LITEVM_BUILD_DIR="$PWD/build/asan"
+    ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=0:quarantine_size_mb=32
     LITEVM_PRELOAD="$(clang++ -print-file-name="libclang_rt.asan-$(uname -m).so")" scripts/torch-python)
   "${sanitized[@]}" tests/operators/check_samples.py --all
   "${sanitized[@]}" -m pytest -q --numprocesses "$(nproc)" tests/oracle

@@ -255,10 +255,11 @@ class PreparedTransposedConvolution final : public PreparedOp {
 }  // namespace
 
 TransposedConvolution::TransposedConvolution(Convolution forward, std::optional<Tensor> bias_tensor,
-                                             IntSpan extra)
+                                             IntSpan output_padding_sizes)
     : adjoint(std::move(forward)),
       bias(std::move(bias_tensor)),
-      output_padding(per_dimension("output_padding", extra, adjoint.stride.size(), 0)),
+      output_padding(
+          per_dimension("output_padding", output_padding_sizes, adjoint.stride.size(), 0)),
       channels(checked_mul(adjoint.weight.size(1), adjoint.groups)) {
   const Tensor& weight = adjoint.weight;
   LITEVM_CHECK(channels > 0, "expected some output channels, got weight {}", weight.shape());

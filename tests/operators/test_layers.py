@@ -50,7 +50,7 @@ def runnable_files(convert, samples):
         bound = inspect.signature(layer.forward).bind(*inputs.args, **inputs.kwargs)
         bound.apply_defaults()
         with contextlib.suppress(Exception):
-            layer(*bound.args)  # A lazy layer makes its weights now.
+            layer.float()(*bound.args)  # A lazy layer makes its weights now.
             module, arguments = convert(layer, bound.args)
             file = export(module)
             _load_for_lite_interpreter(io.BytesIO(file))

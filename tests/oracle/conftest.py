@@ -15,6 +15,12 @@ def seeded():
     torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def without_preload(monkeypatch):
+    """A sanitized lite_run has its own runtime, and refuses the one that Python was given."""
+    monkeypatch.delenv("LD_PRELOAD", raising=False)
+
+
 def pytest_sessionstart(session):
     if not hasattr(session.config, "workerinput"):
         forget_compared("oracle")

@@ -11,19 +11,9 @@
 #include <map>
 #include <mutex>
 
+#include "core/block.h"
+
 namespace litevm {
-
-constexpr size_t kAlignment = 64;
-
-struct Block {
-  std::byte* data = nullptr;  // Aligned to kAlignment.
-  size_t capacity = 0;
-};
-
-enum class Lifetime : uint8_t {
-  Call,     // Activations and scratch, which may be given a roomier block that is at hand.
-  Program,  // Packed weights, which would hold the spare room for ever.
-};
 
 // Straight from the system. Throws ErrorKind::Limit.
 Block allocate_block(size_t size);

@@ -6,6 +6,7 @@
 #include <litevm/system.h>
 #include <litevm/tensor.h>
 
+#include <atomic>
 #include <chrono>
 #include <optional>
 
@@ -24,6 +25,7 @@ struct Resources {
   Generator* generator = nullptr;  // Null: random operators fail.
   SimdTarget simd = SimdTarget::Portable;
   std::optional<std::chrono::steady_clock::time_point> deadline{};
+  std::atomic<int64_t>* multiply_adds = nullptr;  // A profiler's tally. Null: none is kept.
 };
 
 class Context {
@@ -49,6 +51,12 @@ class Context {
   // Covers [0, count) with ranges of at least `grain` items.
   void parallel_ranges(int64_t count, int64_t grain,
                        FunctionRef<void(int64_t begin, int64_t end)> body) const;
+
+  // For the profiler: the multiply-adds of a product as it is defined, however it is computed.
+  void count_multiply_adds(int64_t count) const {
+    if (resources_.multiply_adds != nullptr) [[unlikely]]
+      *resources_.multiply_adds += count;
+  }
 
   // Throws ErrorKind::Limit once time is up. The parallel loops call it between tasks.
   void check_deadline() const {

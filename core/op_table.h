@@ -18,9 +18,9 @@
 
 #include "core/check.h"
 #include "core/context.h"
+#include "core/hooks.h"
 #include "core/layout.h"
 #include "core/object.h"
-#include "core/prepared_op.h"
 #include "core/scalar.h"
 #include "core/shape.h"
 
@@ -53,6 +53,7 @@ struct OpRow {
   detail::CppSignature (*signature)() = nullptr;
   PrepareHook prepare_hook = nullptr;
   EpilogueHook epilogue_hook = nullptr;
+  ShortcutHook shortcut_hook = nullptr;
   // The overload of the derived form whose results are extra keyword arguments. Empty: none.
   std::string_view out_overload{};
   // Whether there is also a `name_` that stores the result in its first argument.
@@ -77,6 +78,7 @@ struct OpRow {
   }
   constexpr OpRow prepare(PrepareHook hook) const { return set(&OpRow::prepare_hook, hook); }
   constexpr OpRow epilogue(EpilogueHook hook) const { return set(&OpRow::epilogue_hook, hook); }
+  constexpr OpRow shortcut(ShortcutHook hook) const { return set(&OpRow::shortcut_hook, hook); }
   constexpr OpRow with(Trait trait) const {
     return set(&OpRow::traits, static_cast<uint8_t>(traits | static_cast<uint8_t>(trait)));
   }

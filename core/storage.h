@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "core/allocator.h"
+#include "core/block.h"
 
 namespace litevm {
 
@@ -20,7 +20,15 @@ class Storage final : public detail::Counted {
                                Lifetime lifetime = Lifetime::Call);
   // Memory that belongs to a file or to the caller, kept alive by `owner` if there is one.
   static Ref<Storage> borrow(void* data, size_t size, std::shared_ptr<void> owner);
+  // A private mapping of a file, kept alive by `owner`.
+  static Ref<Storage> borrow_mapping(void* data, size_t size, std::shared_ptr<void> owner);
+  // Borrows part of `whole`.
+  static Ref<Storage> part_of(Ref<Storage> whole, size_t offset, size_t size);
   ~Storage() override;
+
+  // Every tensor has one, so they are recycled.
+  static void* operator new(size_t size);
+  static void operator delete(void* object) noexcept;
 
   std::byte* data() const { return block_.data; }
   template <class T>
@@ -35,14 +43,21 @@ class Storage final : public detail::Counted {
   // The app may now hold a pointer to the memory, so growing must not free it.
   void expose() { is_exposed_ = true; }
 
+  // Lets go of the pages of a mapped file that hold these bytes. Reading them maps them again.
+  void drop_pages(const void* first, size_t size) const noexcept;
+  // The mapping may be about to differ from its file, so none of its pages may be dropped.
+  void keep_pages() noexcept { matches_file_ = false; }
+
  private:
-  Storage() = default;
+  Storage();
 
   Block block_;
   size_t size_ = 0;
   Ref<Allocator> allocator_;
   std::shared_ptr<void> owner_;
   std::atomic<bool> is_exposed_ = false;
+  std::atomic<bool> matches_file_ = false;
+  Ref<Storage> whole_;
   Ref<Storage> outgrown_;
 };
 

@@ -15,6 +15,19 @@ size_t storage_bytes(DType dtype, IntSpan shape, IntSpan strides, int64_t offset
   return checked_mul(elements, static_cast<int64_t>(element_size(dtype)));
 }
 
+TensorImpl::~TensorImpl() {
+  next_relaid->previous_relaid = previous_relaid;
+  previous_relaid->next_relaid = next_relaid;
+}
+
+void* TensorImpl::operator new(size_t size) {
+  return ::operator new(size);
+}
+
+void TensorImpl::operator delete(void* object) noexcept {
+  ::operator delete(object);
+}
+
 Tensor TensorImpl::make(Ref<Storage> storage, DType dtype, IntSpan shape, IntSpan strides,
                         int64_t offset) {
   Tensor tensor;

@@ -22,6 +22,13 @@ struct Quantization {
 
 class TensorImpl final : public detail::Counted {
  public:
+  TensorImpl() = default;
+  ~TensorImpl() override;
+
+  // Operators on small tensors spend much of their time making these, so they are recycled.
+  static void* operator new(size_t size);
+  static void operator delete(void* object) noexcept;
+
   // Throws unless the view lies inside the storage.
   static Tensor make(Ref<Storage> storage, DType dtype, IntSpan shape, IntSpan strides,
                      int64_t offset = 0);
@@ -40,6 +47,9 @@ class TensorImpl final : public detail::Counted {
   std::shared_ptr<const Quantization> quantization;
   // Set for a nested tensor, which is held padded: how many rows of each sequence are real.
   std::shared_ptr<const std::vector<int64_t>> nested_lengths;
+  // A ring of the relaid tensors that share this one's storage, which are settled together.
+  TensorImpl* next_relaid = this;
+  TensorImpl* previous_relaid = this;
   DType dtype = DType::Float32;
   bool is_contiguous = true;
   bool is_relaid = false;  // See core/layout.h.

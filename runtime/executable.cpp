@@ -5,6 +5,7 @@
 #include "bytecode/missing_operators.h"
 #include "bytecode/passes/pipeline.h"
 #include "bytecode/verifier.h"
+#include "core/allocator.h"
 #include "core/generator.h"
 #include "ops/builtin.h"
 #include "vm/interpreter.h"

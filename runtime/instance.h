@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "core/allocator.h"
 #include "core/generator.h"
 #include "core/thread_pool.h"
 #include "runtime/executable.h"

@@ -5,6 +5,7 @@
 
 #include "bytecode/structural.h"
 #include "core/nested.h"
+#include "core/prepared_op.h"
 #include "debug/failure.h"
 
 namespace litevm {

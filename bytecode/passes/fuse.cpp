@@ -5,6 +5,7 @@
 #include "bytecode/flow_graph.h"
 #include "bytecode/passes/effects.h"
 #include "bytecode/passes/rewrite.h"
+#include "core/prepared_op.h"
 #include "core/value_walk.h"
 
 namespace litevm {

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/epilogue.h"
 #include "core/wrapping.h"
 #include "ops/elementwise/clamp.h"
 #include "ops/elementwise/rows.h"

@@ -1,5 +1,6 @@
 #include "ops/elementwise/clamp.h"
 
+#include "core/epilogue.h"
 #include "ops/elementwise/rows.h"
 
 namespace litevm {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "core/prepared_op.h"
+#include "core/epilogue.h"
 
 namespace litevm::kernels {
 

@@ -2,6 +2,7 @@
 // optimiser usually folds into the convolution before it.
 
 #include "core/copy.h"
+#include "core/epilogue.h"
 #include "core/op_table.h"
 #include "ops/kernels/channel_affine.h"
 #include "ops/nn/images.h"

@@ -4,6 +4,7 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "core/prepared_op.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/images.h"
 #include "ops/nn/known.h"

@@ -3,8 +3,8 @@
 
 #include <string_view>
 
+#include "core/hooks.h"
 #include "core/layout.h"
-#include "core/prepared_op.h"
 #include "core/shape.h"
 
 namespace litevm::nn {

@@ -2,6 +2,7 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "core/prepared_op.h"
 #include "core/strided_loop.h"
 #include "core/wrapping.h"
 #include "ops/nn/images.h"

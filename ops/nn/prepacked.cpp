@@ -3,6 +3,7 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "core/prepared_op.h"
 #include "ops/nn/known.h"
 #include "ops/nn/linear.h"
 #include "ops/nn/transposed_convolution.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/allocator.h"
 #include "core/check.h"
 #include "core/thread_pool.h"
 #include "tests/support/helpers.h"

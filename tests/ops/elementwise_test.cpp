@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "core/copy.h"
+#include "core/epilogue.h"
 #include "core/thread_pool.h"
 #include "ops/builtin.h"
 #include "ops/elementwise/arithmetic.h"

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/allocator.h"
 #include "runtime/instance.h"
 #include "tests/support/helpers.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/copy.h"
+#include "core/prepared_op.h"
 #include "ops/builtin.h"
 #include "tests/ops/kernels/kernel_support.h"
 

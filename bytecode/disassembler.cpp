@@ -45,6 +45,7 @@ class Line {
   void add_operation(const Instruction& instruction) {
     if (instruction.opcode == Opcode::Call) {
       code_ += unit_.operators[instruction.index].name;
+      if (unit_.operators[instruction.index].shortcut != nullptr) note("with a shortcut");
       return;
     }
     code_ += instruction.info().mnemonic;

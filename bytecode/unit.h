@@ -31,9 +31,11 @@ struct Function {
   std::vector<uint32_t> undecoded_operators;
 };
 
+// An operator has one entry, and one more for each Shortcut through it.
 struct OperatorEntry {
-  std::string name;                          // "aten::add.Tensor"
-  std::shared_ptr<const Operator> resolved;  // Null if this build lacks it.
+  std::string name;                            // "aten::add.Tensor"
+  std::shared_ptr<const Operator> resolved;    // Null if this build lacks it.
+  std::shared_ptr<const Shortcut> shortcut{};  // Tried first, if there is one.
 };
 
 struct PreparedEntry {

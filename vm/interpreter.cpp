@@ -139,7 +139,9 @@ class Interpreter {
     const Operator* callee = unit_.operators[call.index].resolved.get();
     if (callee == nullptr) fail_missing_operator();
     apply(call, [&](Arguments inputs, Value* results) {
-      callee->invoke(context_, inputs, results);
+      const Shortcut* shortcut = unit_.operators[call.index].shortcut.get();
+      if (shortcut == nullptr || !shortcut->run(context_, inputs, results))
+        callee->invoke(context_, inputs, results);
       if (instruments_.observer != nullptr) [[unlikely]]
         notify(call, {results, call.outputs.size()});
     });

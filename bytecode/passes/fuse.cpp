@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bytecode/flow_graph.h"
+#include "bytecode/passes/call_key.h"
 #include "bytecode/passes/effects.h"
 #include "bytecode/passes/rewrite.h"
 #include "core/prepared_op.h"
@@ -37,28 +38,6 @@ struct Chain {
   PreparedEntry entry;
   std::string key;  // Equal for chains that do the same to their inputs.
 };
-
-std::string key_of(const Instruction& call, KnownArguments arguments) {
-  std::string key = text("{}(", call.index);
-  const auto add = [&](const Value& part) {
-    if (part.is_tensor()) {
-      const Tensor& tensor = part.as_tensor();
-      const TensorImpl& impl = TensorImpl::of(tensor);
-      key += text("{} {} {} {} {}", static_cast<const void*>(impl.storage.get()), impl.offset,
-                  tensor.strides(), part.repr(), static_cast<const void*>(impl.quantization.get()));
-    } else if (part.is_object()) {
-      key += text("{}", identity_of(part));
-    } else if (identity_of(part) == nullptr) {
-      key += part.repr();
-    }
-    key += ',';
-  };
-  for (const Value* argument : arguments) {
-    if (argument != nullptr) walk(*argument, Objects::Skip, add);
-    key += ';';
-  }
-  return key;
-}
 
 std::optional<Epilogue> followed_by(Epilogue first, const Epilogue& second) {
   const bool is_past_residual = first.adds_residual || first.clamp;

@@ -5,6 +5,7 @@
 #include "bytecode/passes/fold.h"
 #include "bytecode/passes/fuse.h"
 #include "bytecode/passes/release.h"
+#include "bytecode/passes/shortcuts.h"
 #include "bytecode/verifier.h"
 
 namespace litevm {
@@ -41,11 +42,13 @@ MutableState optimize(Context& context, Unit& unit) {
 
   MutableState state = find_mutations(unit, frozen).state;
   PreparedIndices indices;
+  ShortcutIndices shortcuts;
   for (const uint32_t index : frozen.live_functions()) {
     Function fused = unit.functions[index];
     fuse_operators(evaluator, unit, fused, state, indices);
     // Each fusion adds a branch, which must not take a function that loads past the limit on them.
     if (is_within_flow_limit(fused)) unit.functions[index] = std::move(fused);
+    add_shortcuts(context, unit, unit.functions[index], state, shortcuts);
     release_dead_values(unit, unit.functions[index], LastUse::HandOver);
   }
   verify(unit);

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "core/block_copy.h"
 #include "core/strided_loop.h"
 #include "core/tensor_impl.h"
 
@@ -25,20 +26,15 @@ void move_run(std::byte* to, int64_t to_step, const std::byte* from, int64_t fro
   if (to_step == Size && from_step == Size) {
     std::memmove(to, from, count * Size);
   } else if (to_step == Size && from_step == 0) {
-    std::array<std::byte, Size> value{};
-    std::memcpy(value.data(), from, Size);
-    for (int64_t i = 0; i < count; ++i) std::memcpy(to + i * Size, value.data(), Size);
+    constexpr int64_t kRepeats = 16 / Size;
+    std::array<std::byte, 16> values{};
+    for (int64_t i = 0; i < kRepeats; ++i) std::memcpy(&values[i * Size], from, Size);
+    int64_t i = 0;
+    for (; i + kRepeats <= count; i += kRepeats) std::memcpy(to + i * Size, values.data(), 16);
+    for (; i < count; ++i) std::memcpy(to + i * Size, values.data(), Size);
   } else {
     for (int64_t i = 0; i < count; ++i) std::memmove(to + i * to_step, from + i * from_step, Size);
   }
-}
-
-// The axis along which a tensor's elements are adjacent, if it is long enough to matter.
-std::optional<size_t> adjacent_axis(IntSpan shape, IntSpan strides) {
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (strides[axis] == 1 && shape[axis] > 1) return axis;
-  }
-  return std::nullopt;
 }
 
 // In a transposition every element read would come from another cache line. Copying a band at a
@@ -121,9 +117,9 @@ void copy_into(const Context& context, const Tensor& to, const Tensor& from) {
   if (is_quantized(to.dtype())) check_same_quantization(to, from);
   if (to.dtype() == DType::QUInt4x2) return copy_nibbles(to, from);
   check_no_partial_overlap(to, from);
+  if (copy_in_blocks(context, to, from) || copy_in_bands(context, to, from, run)) return;
   StridedLoop loop(to.shape());
   loop.add(to).add(from);
-  if (copy_in_bands(context, to, from, run)) return;
   loop.run_parallel(context, [&](const StridedLoop::Run& r) {
     run(r.data[0], r.step[0], r.data[1], r.step[1], r.count);
   });

@@ -1,5 +1,6 @@
 #include "core/op_table.h"
 
+#include "core/channel_slices.h"
 #include "core/nested.h"
 
 namespace litevm::detail {
@@ -25,11 +26,13 @@ MemoryFormat Boxing<MemoryFormat>::unbox(Context&, const Value& value) {
   return static_cast<MemoryFormat>(code);
 }
 
-Activation Boxing<Activation>::unbox_at(Context&, Arguments arguments, size_t index) {
+Activation Boxing<Activation>::unbox_at(Context& context, Arguments arguments, size_t index) {
   const Tensor& tensor = arguments[index].as_tensor();
   check_not_nested(tensor);
+  if (is_relaid(tensor)) settle_if_overlapping(context, tensor, arguments);
   if (arguments.is_updated(index)) return {tensor, Activation::Reuse::Intended};
-  const bool is_spare = arguments.is_expiring(index) && has_one_owner(tensor);
+  const bool is_spare =
+      arguments.is_expiring(index) && has_one_owner(tensor) && !is_channel_slice(tensor);
   return {tensor, is_spare ? Activation::Reuse::Allowed : Activation::Reuse::No};
 }
 

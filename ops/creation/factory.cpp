@@ -1,5 +1,6 @@
 #include "ops/creation/factory.h"
 
+#include "core/channel_slices.h"
 #include "core/copy.h"
 
 namespace litevm::creation {
@@ -37,10 +38,8 @@ Tensor allocate(const Context& context, IntSpan shape, DType dtype, MemoryFormat
 
 Tensor allocate_like(const Context& context, const Tensor& self, MaybeDType dtype,
                      MaybeFormat format) {
-  const MemoryFormat asked = format.value_or(MemoryFormat::Preserve);
-  const bool looks_contiguous = asked == MemoryFormat::Preserve && is_relaid(self);
-  return empty_like(context, self, unquantized(dtype.value_or(self.dtype())),
-                    looks_contiguous ? MemoryFormat::Contiguous : asked);
+  return empty_like(context, stand_in(self), unquantized(dtype.value_or(self.dtype())),
+                    format.value_or(MemoryFormat::Preserve));
 }
 
 DType default_dtype(DType number) {

@@ -1,5 +1,6 @@
 #include "ops/elementwise/driver.h"
 
+#include "core/short_runs.h"
 #include "core/strided_loop.h"
 #include "ops/elementwise/result.h"
 #include "ops/elementwise/runner.h"
@@ -65,11 +66,14 @@ void run_flat(const Context& context, const Runner& runner, const Tensor& result
 
 void run_strided(const Context& context, const Runner& runner, const Tensor& result,
                  Operands operands) {
+  SmallVector<const Tensor*, kMaxInputs> inputs;
+  for (const Operand& operand : operands) {
+    if (operand.tensor != nullptr) inputs.push_back(operand.tensor);
+  }
+  if (run_gathered(context, result, inputs, runner, kGrain)) return;
   StridedLoop loop(result.shape());
   loop.add(result);
-  for (const Operand& operand : operands) {
-    if (operand.tensor != nullptr) loop.add(*operand.tensor);
-  }
+  for (const Tensor* input : inputs) loop.add(*input);
   loop.run_parallel(context, runner, kGrain);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/context.h"
+#include "core/epilogue.h"
 
 namespace litevm::kernels {
 
@@ -12,9 +13,9 @@ struct ChannelLayout {
   int64_t inner;
 };
 
-// T is float or double.
+// T is float or double. `output` may be `input`.
 template <class T>
 void channel_affine(const Context& context, const T* input, const ChannelLayout& layout,
-                    const T* scale, const T* shift, T* output);
+                    const T* scale, const T* shift, T* output, Clamp clamp = {});
 
 }  // namespace litevm::kernels

@@ -4,6 +4,7 @@
 #include "core/copy.h"
 #include "core/epilogue.h"
 #include "core/op_table.h"
+#include "core/prepared_op.h"
 #include "ops/kernels/channel_affine.h"
 #include "ops/nn/images.h"
 #include "ops/nn/known.h"
@@ -134,6 +135,30 @@ Tensor affine_map(const Context& context, const Parameters& parameters,
   return map;
 }
 
+// A dense input that is not empty, and a new result that is laid out as it is.
+struct Mapping {
+  Mapping(const Context& context, const Tensor& tensor, MemoryFormat apparent) {
+    const MemoryFormat format = is_relaid(tensor) ? MemoryFormat::ChannelsLast : apparent;
+    const DType dtype = arithmetic_dtype(tensor.dtype());
+    input = contiguous(context, tensor, dtype, format);
+    result = is_relaid(tensor) ? empty_channels_last(context, tensor.shape(), dtype, apparent)
+                               : context.empty(tensor.shape(), dtype, format);
+    const int64_t count = tensor.numel() / tensor.size(1);
+    const int64_t outer = format == MemoryFormat::Contiguous ? tensor.size(0) : count;
+    layout = {outer, tensor.size(1), count / outer};
+  }
+
+  template <class T>
+  void apply(const Context& context, const T* scale, const T* shift, Clamp clamp = {}) const {
+    kernels::channel_affine(context, input.data<T>(), layout, scale, shift, result.data<T>(),
+                            clamp);
+  }
+
+  Tensor input;
+  Tensor result;
+  ChannelLayout layout{};
+};
+
 // Leaves the statistics that it used in `statistics`, unless the input is empty.
 Tensor normalize(Context& context, Activation input, const Parameters& parameters, bool training,
                  double momentum, double eps, Statistics& statistics) {
@@ -145,28 +170,21 @@ Tensor normalize(Context& context, Activation input, const Parameters& parameter
   parameters.check(channels, input->dtype(), training);
 
   const MemoryFormat apparent = result_format(input.tensor, parameters);
-  const MemoryFormat format = is_relaid(input.tensor) ? MemoryFormat::ChannelsLast : apparent;
-  const DType dtype = arithmetic_dtype(input->dtype());
-  const Tensor dense = contiguous(context, input.tensor, dtype, format);
-  const Tensor result = is_relaid(input.tensor)
-                            ? empty_channels_last(context, input->shape(), dtype, apparent)
-                            : context.empty(input->shape(), dtype, format);
+  const Mapping mapping(context, input.tensor, apparent);
+  const DType dtype = mapping.result.dtype();
   const int64_t count = input->numel() / channels;
-  const int64_t outer = format == MemoryFormat::Contiguous ? input->size(0) : count;
-  const ChannelLayout layout{outer, channels, count / outer};
 
   dispatch(FloatElements(), dtype, [&]<class T>() {
-    statistics = training ? measure(context, dense.data<T>(), layout)
+    statistics = training ? measure(context, mapping.input.data<T>(), mapping.layout)
                           : running_statistics(context, parameters, channels);
     const Tensor map = cast(context, affine_map(context, parameters, statistics, eps), dtype);
-    kernels::channel_affine(context, dense.data<T>(), layout, map.data<T>(),
-                            map.data<T>() + channels, result.data<T>());
+    mapping.apply(context, map.data<T>(), map.data<T>() + channels);
     if (!training) return;
     update(context, parameters.running_mean, statistics.mean, momentum, 1);
     update(context, parameters.running_var, statistics.variance, momentum,
            static_cast<double>(count) / static_cast<double>(count - 1));
   });
-  return deliver(context, result, input->dtype(), apparent, Layout::Free);
+  return deliver(context, mapping.result, input->dtype(), apparent, Layout::Free);
 }
 
 Tensor batch_norm(Context& context, Activation input, const Parameter& weight,
@@ -255,11 +273,55 @@ std::optional<Epilogue> as_epilogue(Context& context, KnownArguments arguments) 
   });
 }
 
+// For a batch norm that follows no convolution, as in a pre-activation block.
+class PreparedBatchNorm final : public PreparedOp {
+ public:
+  PreparedBatchNorm(const ChannelAffine& affine, Clamp clamp, Layout layout)
+      : scale_(affine.scale.begin(), affine.scale.end()),
+        shift_(affine.shift.begin(), affine.shift.end()),
+        clamp_(clamp),
+        layout_(layout) {}
+
+  std::optional<size_t> result_rank() const override { return std::nullopt; }
+
+  Tensor run(Context& context, const Tensor& input, const Tensor*) const override {
+    if (input.dtype() != DType::Float32 || input.rank() < 2 || input.numel() == 0 ||
+        input.size(1) != std::ssize(scale_))
+      return {};
+    const MemoryFormat apparent = result_format(input, {});
+    // With a dimension of size 1 there are two spellings of a layout, and the clamp could change
+    // it.
+    if (apparent != MemoryFormat::Contiguous && !input.is_contiguous(apparent)) return {};
+    const Mapping mapping(context, input, apparent);
+    mapping.apply(context, scale_.data(), shift_.data(), clamp_);
+    return deliver(context, mapping.result, DType::Float32, apparent, layout_);
+  }
+
+ private:
+  std::vector<float> scale_;
+  std::vector<float> shift_;
+  Clamp clamp_;
+  Layout layout_;
+};
+
+std::unique_ptr<PreparedOp> prepare(Context& context, KnownArguments arguments,
+                                    const Epilogue& epilogue, Layout layout) {
+  if (epilogue.affine || epilogue.curve || epilogue.adds_residual) return nullptr;
+  const auto is_strided = [](const Value* parameter) {
+    return parameter->is_tensor() && !parameter->as_tensor().is_contiguous();
+  };
+  const std::optional<Epilogue> own = as_epilogue(context, arguments);
+  if (!own || std::any_of(arguments.begin() + 1, arguments.end(), is_strided)) return nullptr;
+  return std::make_unique<PreparedBatchNorm>(*own->affine, epilogue.clamp.value_or(Clamp()),
+                                             layout);
+}
+
 constexpr std::array kRows{
     op<batch_norm>("aten::batch_norm(Tensor input, Tensor? weight, Tensor? bias, "
                    "Tensor? running_mean, Tensor? running_var, bool training, float momentum, "
                    "float eps, bool cudnn_enabled) -> Tensor")
         .with(Trait::Trains)
+        .prepare(prepare)
         .epilogue(as_epilogue),
     op<native>("aten::native_batch_norm(Tensor input, Tensor? weight, Tensor? bias, Tensor? "
                "running_mean, Tensor? running_var, bool training, float momentum, float eps) -> "

@@ -9,6 +9,7 @@
 #include "ops/nn/images.h"
 #include "ops/nn/plain.h"
 #include "ops/nn/volumes.h"
+#include "ops/reduction/totals.h"
 #include "ops/tensor/checks.h"
 
 namespace litevm::nn {
@@ -17,14 +18,9 @@ namespace {
 using kernels::Axis;
 using kernels::Windows;
 
-struct PoolKernels {
-  decltype(&kernels::max_pool) floats;
-  decltype(&plain_max_pool) others;
-};
-
-// `self` may lack its batch dimension.
+// `self` may lack its batch dimension. A plain average must be computed in float32.
 Tensor pool(Context& context, const Tensor& self, const Axis& y, const Axis& x,
-            const PoolKernels& pooling) {
+            const Pooling& pooling) {
   if (self.rank() == 3) {
     const Tensor result = drop_batch(pool(context, add_batch(self), y, x, pooling));
     return contiguous(context, result);
@@ -38,9 +34,11 @@ Tensor pool(Context& context, const Tensor& self, const Axis& y, const Axis& x,
   const Tensor input = channels_last(context, self, dtype);
   const Tensor result = empty_channels_last(context, shape, dtype, format);
   if (dtype == DType::Float32) {
-    pooling.floats(context, windows, self.size(1), input.data<float>(), result.data<float>());
+    kernels::pool(context, windows, pooling, self.size(1), input.data<float>(),
+                  result.data<float>());
   } else {
-    pooling.others(context, windows, input, result);
+    (pooling.kind == Pooling::Kind::Maximum ? plain_max_pool : plain_average_pool)(context, windows,
+                                                                                   input, result);
   }
   return deliver(context, result, self.dtype(), format,
                  is_relaid(self) ? Layout::Free : Layout::Exact);
@@ -57,7 +55,7 @@ Tensor max_pool2d(Context& context, Activation self, const Dims& kernel_size, co
                   const Dims& padding, const Dims& dilation, bool ceil_mode) {
   const Volume volume =
       sliding_windows(self.tensor, 2, kernel_size, stride, padding, dilation, ceil_mode);
-  return pool(context, self.tensor, volume[1], volume[2], {kernels::max_pool, plain_max_pool});
+  return pool(context, self.tensor, volume[1], volume[2], {Pooling::Kind::Maximum});
 }
 
 Tensor max_pool3d(Context& context, const Tensor& self, const Dims& kernel_size, const Dims& stride,
@@ -69,9 +67,10 @@ Tensor max_pool3d(Context& context, const Tensor& self, const Dims& kernel_size,
 }
 
 template <size_t Spatial>
-Tensor avg_pool(Context& context, const Tensor& self, const Dims& kernel_size, const Dims& stride,
+Tensor avg_pool(Context& context, Activation images, const Dims& kernel_size, const Dims& stride,
                 const Dims& padding, bool ceil_mode, bool count_include_pad,
                 std::optional<int64_t> divisor) {
+  const Tensor& self = images.tensor;
   LITEVM_CHECK(divisor != 0, "divisor must be not zero");
   // PyTorch reads the channels of an image before it checks the rank, which is an IndexError.
   if (Spatial == 2 && self.rank() < 3) wrap_dim(-3, self.rank());
@@ -83,6 +82,9 @@ Tensor avg_pool(Context& context, const Tensor& self, const Dims& kernel_size, c
   LITEVM_CHECK(Spatial < 3 || std::all_of(volume.begin(), volume.end(), fits),
                "input {} is smaller than kernel_size {}", self.shape(), kernel_size);
   const Pooling average{Pooling::Kind::Average, count_include_pad, divisor};
+  if (Spatial == 2 && self.rank() == 4 && self.dtype() == DType::Float32)
+    return pool(context, self, volume[1], volume[2], average);
+  settle_layout(context, self);
   // PyTorch pools lines as images, and keeps the format of a batch of images only.
   const Tensor input = Spatial == 1 ? add_height(self) : self;
   const MemoryFormat format = Spatial < 3 ? apparent_format(input) : MemoryFormat::Contiguous;
@@ -164,20 +166,12 @@ Tensor adaptive_avg_pool2d(Context& context, Activation self, const Dims& output
     checked_mul(size, output_size[i]);
     return Axis{.input = size, .output = output_size[i]};
   };
-  const PoolKernels average{kernels::adaptive_average_pool, plain_average_pool};
-  if (is_mean && (self->rank() != 4 || self->numel() == 0)) {
-    Dims shape = self->shape();
-    shape[shape.size() - 2] = shape.back() = 1;
-    if (self->numel() == 0) {
-      Tensor result = context.empty(shape, self->dtype());
-      fill(context, result, std::numeric_limits<double>::quiet_NaN());
-      return result;
-    }
-    const Tensor dense = contiguous(context, self.tensor);
-    const Dims planes{1, count_elements(shape), axis(0).input, axis(1).input};
-    const Tensor input = dense.view_with(planes, strides_for(planes), dense.offset());
-    return pool(context, input, axis(0), axis(1), average).view_with(shape, strides_for(shape), 0);
-  }
+  const Pooling average{Pooling::Kind::AdaptiveAverage};
+  const bool is_planar =
+      self->is_contiguous() && apparent_format(self.tensor) == MemoryFormat::Contiguous;
+  if (is_mean && (self->rank() != 4 || self->numel() == 0 || is_planar))
+    return reduction::mean(context, self.tensor,
+                           reduction::Axes::of(self.tensor, Dims{-2, -1}, true));
   check_rank(self.tensor, 2);
   LITEVM_CHECK(axis(0).input > 0 && axis(1).input > 0,
                "expected a height and width that are not zero, got input {}", self->shape());

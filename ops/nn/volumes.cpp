@@ -134,18 +134,6 @@ MemoryFormat volume_maxima_format(const Tensor& self) {
   return is_last ? MemoryFormat::ChannelsLast3d : MemoryFormat::Contiguous;
 }
 
-Reach reach_of(const Axis& axis, int64_t at, const Pooling& pooling) {
-  if (pooling.kind == Pooling::Kind::AdaptiveAverage) {
-    const Range share = axis.share(at);
-    return {share.begin, share.size(), 1, static_cast<double>(share.size())};
-  }
-  const Range taps = axis.taps(at);
-  // What ceil_mode adds beyond the padding never counts.
-  const int64_t padded = std::min(axis.kernel, axis.input + axis.padding - axis.source(at));
-  return {axis.source(at, taps.begin), taps.size(), axis.dilation,
-          static_cast<double>(pooling.counts_padding ? padded : taps.size())};
-}
-
 Tensor pool_volumes(const Context& context, const Tensor& input, size_t spatial,
                     const Volume& volume, const Pooling& pooling, MemoryFormat format) {
   const DType dtype = pooling.widens_halves ? working_dtype(input.dtype()) : input.dtype();

@@ -5,22 +5,15 @@
 
 #include "core/context.h"
 #include "core/shape.h"
-#include "ops/kernels/window.h"
+#include "ops/kernels/pooling.h"
 
 namespace litevm::nn {
 
 // Depth, height and width. Those that a tensor lacks come first, and keep Axis's defaults.
 using Volume = std::array<kernels::Axis, 3>;
 
-struct Pooling {
-  enum class Kind : uint8_t { Maximum, Average, AdaptiveAverage };
-
-  Kind kind;
-  bool counts_padding = false;
-  std::optional<int64_t> divisor{};
-  // If not, an average of 16-bit floats rounds at every step, as PyTorch's 3-D adaptive one does.
-  bool widens_halves = true;
-};
+using kernels::Pooling;
+using kernels::Reach;
 
 // The number of windows along `axis`, which may be zero or less.
 int64_t count_windows(const kernels::Axis& axis, bool ceil_mode);
@@ -37,16 +30,7 @@ Dims pooled_shape(const Tensor& input, size_t spatial, const Volume& volume);
 // The format of PyTorch's 3-D max pooling, once `self` has been given a batch if it lacks one.
 MemoryFormat volume_maxima_format(const Tensor& self);
 
-// The input positions that one window reads along one axis.
-struct Reach {
-  int64_t first;
-  int64_t count;
-  int64_t step;
-  double weight;  // This axis's factor of an average's divisor.
-};
 using Window = std::array<Reach, 3>;
-
-Reach reach_of(const kernels::Axis& axis, int64_t at, const Pooling& pooling);
 
 // Visits each position that the window reads, as an index into its plane.
 template <class Visit>

@@ -1,6 +1,7 @@
 #include "ops/reduction/driver.h"
 
 #include "core/copy.h"
+#include "ops/kernels/scratch.h"
 
 namespace litevm::reduction {
 namespace {
@@ -139,7 +140,8 @@ class Job {
   }
 
   void run_in_parts(int64_t tiles, int64_t parts) const {
-    const auto partial = std::make_unique_for_overwrite<States[]>(tiles * parts);
+    const kernels::Scratch<States> memory(context_, tiles * parts);
+    States* partial = memory.get();
     context_.parallel_for(tiles * parts, [&](size_t task, size_t) {
       const auto [tile, part] = std::div(static_cast<int64_t>(task), parts);
       start(tile_at(tile), totals_.count * part / parts, totals_.count * (part + 1) / parts,

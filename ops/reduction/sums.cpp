@@ -2,6 +2,7 @@
 
 #include "core/copy.h"
 #include "core/op_table.h"
+#include "ops/kernels/pooling.h"
 #include "ops/reduction/driver.h"
 #include "ops/reduction/totals.h"
 #include "ops/tensor/reshape.h"
@@ -49,6 +50,19 @@ constexpr Reducer kSum = make_reducer<Domain::All, Sum>();
 constexpr Reducer kMean = make_reducer<Domain::FloatsAndComplex, Mean>();
 constexpr Reducer kProduct = make_reducer<Domain::All, Product>();
 
+// The mean of each channel of channels-last images is a global pool. Undefined for any other.
+Tensor pool_globally(const Context& context, const Tensor& images, const Axes& axes) {
+  if (images.rank() != 4 || axes.has(0) || axes.has(1) || !axes.has(2) || !axes.has(3) ||
+      images.dtype() != DType::Float32 || images.is_contiguous() ||
+      !images.is_contiguous(MemoryFormat::ChannelsLast))
+    return {};
+  Tensor means = context.empty(axes.result_shape(images.shape()), DType::Float32);
+  kernels::pool(context, {images.size(0), {.input = images.size(2)}, {.input = images.size(3)}},
+                {kernels::Pooling::Kind::AdaptiveAverage}, images.size(1), images.data<float>(),
+                means.data<float>());
+  return means;
+}
+
 template <const Reducer& R, class Dim>
 Tensor along(Context& context, Activation self, const Dim& dim, bool keepdim,
              std::optional<DType> asked) {
@@ -60,6 +74,9 @@ Tensor along(Context& context, Activation self, const Dim& dim, bool keepdim,
                given);
   const DType dtype = sum_dtype(self.tensor, asked);
   const Axes axes = Axes::of(self.tensor, dim, keepdim);
+  if (&R == &kMean && dtype == DType::Float32) {
+    if (Tensor means = pool_globally(context, self.tensor, axes); means.defined()) return means;
+  }
   return reduce(context, R, cast(context, self.tensor, dtype), axes, dtype).values;
 }
 

@@ -1,5 +1,6 @@
 #include "ops/resampling/padding.h"
 
+#include "core/channel_slices.h"
 #include "core/op_table.h"
 #include "ops/resampling/separable.h"
 #include "ops/tensor/destination.h"
@@ -36,8 +37,13 @@ void check_pairs(const Tensor& self, IntSpan pad) {
   check_not_quantized(self);
 }
 
-Tensor constant_pad(Context& context, const Tensor& self, const Dims& pad, Scalar value) {
+Tensor constant_pad(Context& context, Activation input, const Dims& pad, Scalar value) {
+  const Tensor& self = input.tensor;
   check_pairs(self, pad);
+  if (std::all_of(pad.begin(), pad.end(), [](int64_t amount) { return amount == 0; }))
+    return clone_as_seen(context, self, MemoryFormat::Preserve);
+  const bool only_crops = *std::max_element(pad.begin(), pad.end()) <= 0;
+  if (only_crops) settle_layout(context, self);
   const size_t first = self.rank() - pad.size() / 2;
   Tensor kept = self;
   Dims shape(self.shape());
@@ -48,15 +54,20 @@ Tensor constant_pad(Context& context, const Tensor& self, const Dims& pad, Scala
     kept = narrow(kept, static_cast<int64_t>(axis), margins.first_kept(), margins.kept());
     shape[axis] = margins.padded();
   }
-  if (kept.shape() == IntSpan(shape)) return clone(context, kept);
+  if (only_crops) return clone(context, kept);
 
-  Tensor result = context.empty(shape, self.dtype(), suggest_format(self.shape(), self.strides()));
+  Tensor result = is_relaid(self)
+                      ? empty_channels_last(context, shape, self.dtype(), MemoryFormat::Contiguous)
+                      : context.empty(shape, self.dtype(), apparent_format(self));
   check_fits(value, self.dtype());
-  fill(context, result, value);
   Tensor middle = result;
   for (size_t axis = first; axis < self.rank(); ++axis) {
+    const auto dim = static_cast<int64_t>(axis);
     const int64_t start = std::max<int64_t>(Margins(self, pad, axis).before, 0);
-    middle = narrow(middle, static_cast<int64_t>(axis), start, kept.size(axis));
+    const int64_t end = start + kept.size(axis);
+    fill(context, narrow(middle, dim, 0, start), value);
+    fill(context, narrow(middle, dim, end, shape[axis] - end), value);
+    middle = narrow(middle, dim, start, kept.size(axis));
   }
   copy_into(context, middle, kept);
   return result;
@@ -181,10 +192,7 @@ constexpr std::array kRows{
 
 Tensor pad(Context& context, Activation self, const Dims& amounts, const std::string& mode,
            std::optional<double> value) {
-  if (mode == "constant") {
-    settle_layout(context, self.tensor);
-    return constant_pad(context, self.tensor, amounts, value.value_or(0));
-  }
+  if (mode == "constant") return constant_pad(context, self, amounts, value.value_or(0));
   const Border border = border_named(mode);
   LITEVM_CHECK(value.value_or(0) == 0, "Padding mode \"{}\" doesn't take in value argument", mode);
   return pad_from_input(context, border, self.tensor, amounts);

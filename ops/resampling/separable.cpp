@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/copy.h"
+#include "ops/kernels/blend.h"
 #include "ops/kernels/parallel.h"
 
 namespace litevm::resampling {
@@ -44,6 +45,7 @@ void blend_lines(const Context& context, const Taps& taps, const Tensor& input, 
   const T* const from = input.data<T>();
   T* const to = output.data<T>();
   const int64_t lines = output.numel() / inner;
+  [[maybe_unused]] const kernels::BlendLine blend_floats = kernels::line_blender(context.simd());
   kernels::parallel_rows(context, lines, inner * width, [&](kernels::Range range) {
     const T* plane = from + range.begin / outputs * length * inner;
     int64_t position = range.begin % outputs;
@@ -55,6 +57,8 @@ void blend_lines(const Context& context, const Taps& taps, const Tensor& input, 
         T sum = 0;
         for (int64_t tap = 0; tap < count; ++tap) sum += weights[tap] * plane[indices[tap]];
         to[line] = sum;
+      } else if constexpr (std::is_same_v<T, float>) {
+        blend_floats(plane, inner, indices, weights, count, to + line * inner);
       } else {
         T* sums = to + line * inner;
         std::fill_n(sums, inner, T{0});
@@ -70,6 +74,13 @@ void blend_lines(const Context& context, const Taps& taps, const Tensor& input, 
       }
     }
   });
+}
+
+// Scores for each class, enlarged to the size of the picture, go to the caller and not to a
+// convolution. It is cheaper to give them PyTorch's layout while they are small.
+bool looks_like_scores(const Tensor& input, IntSpan shape) {
+  constexpr int64_t kGrowth = 16;
+  return is_relaid(input) && shape[1] % 8 != 0 && count_elements(shape) / kGrowth >= input.numel();
 }
 
 void round_to_bytes(const Tensor& dense) {
@@ -123,6 +134,8 @@ Tensor pick(const Context& context, const Tensor& input, IntSpan shape, MemoryFo
 
 Tensor blend(const Context& context, const Tensor& input, IntSpan shape, MemoryFormat format,
              size_t axes, FunctionRef<std::optional<Taps>(size_t axis)> taps) {
+  if (looks_like_scores(input, shape))
+    return blend(context, contiguous(context, input), shape, format, axes, taps);
   Tensor result = empty_result(context, input, shape, format);
   if (result.numel() == 0) return result;
   format = format_in_memory(input, format);

@@ -14,9 +14,9 @@ struct Taps {
   Tensor weights;  // [outputs, width], in the input's arithmetic dtype, or float64 for uint8
 };
 
-// Both return a tensor of `shape` that a model sees as having `format`. It is relaid if the input
-// is. They call `source` or `taps` only for the last `axes` dimensions of a result with elements.
-// Where either layout is channels-last, those may not include the channels.
+// Both return a tensor of `shape` that a model sees as having `format`. It is relaid only if the
+// input is. They call `source` or `taps` only for the last `axes` dimensions of a result with
+// elements. Where either layout is channels-last, those may not include the channels.
 
 // Copies to each position the input that `source` names. `axes` is at most 3.
 Tensor pick(const Context& context, const Tensor& input, IntSpan shape, MemoryFormat format,

@@ -1,19 +1,21 @@
 // Operators that copy a tensor as it is, or overwrite every element of one.
 
+#include "core/channel_slices.h"
 #include "core/op_table.h"
 #include "ops/tensor/destination.h"
 
 namespace litevm {
 namespace {
 
-Tensor in_format(Context& context, const Tensor& self, MemoryFormat format) {
-  LITEVM_CHECK(format != MemoryFormat::Preserve || self.is_contiguous(),
+Tensor in_format(Context& context, Activation self, MemoryFormat format) {
+  const Tensor seen = stand_in(self.tensor);
+  LITEVM_CHECK(format != MemoryFormat::Preserve || seen.is_contiguous(),
                "preserve memory format is unsupported by the contiguous operator");
-  return contiguous(context, self, format);
+  return seen.is_contiguous(format) ? self.tensor : clone_as_seen(context, self.tensor, format);
 }
 
-Tensor copy_of(Context& context, const Tensor& self, std::optional<MemoryFormat> format) {
-  return clone(context, self, format.value_or(MemoryFormat::Preserve));
+Tensor copy_of(Context& context, Activation self, std::optional<MemoryFormat> format) {
+  return clone_as_seen(context, self.tensor, format.value_or(MemoryFormat::Preserve));
 }
 
 Tensor to_overwrite(Context& context, Activation self) {

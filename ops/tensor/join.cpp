@@ -1,5 +1,6 @@
 #include "ops/tensor/join.h"
 
+#include "core/block_copy.h"
 #include "core/nested.h"
 #include "core/out.h"
 #include "ops/creation/zeros.h"
@@ -47,6 +48,39 @@ Tensor empty_joined(const Context& context, const std::vector<Activation>& tenso
   }
   return has_relaid ? empty_channels_last(context, shape, dtype, format)
                     : context.empty(shape, dtype, format);
+}
+
+// Whether an image's channels are adjacent, and all its pixels evenly spaced.
+bool has_pixel_rows(const Tensor& image) {
+  return is_relaid(image) || image.is_contiguous(MemoryFormat::ChannelsLast);
+}
+
+// Joins channels a few pixels at a time, so that the result is written once and in order.
+bool join_pixels(const Context& context, const std::vector<Activation>& images,
+                 const Tensor& result) {
+  const auto fits = [&](const Activation& each) {
+    return each->dtype() == result.dtype() && each->numel() > 0 && has_pixel_rows(each.tensor);
+  };
+  if (!has_pixel_rows(result) || !std::all_of(images.begin(), images.end(), fits)) return false;
+  constexpr int64_t kBlockBytes = 8192;
+  constexpr int64_t kBlocksPerTask = 8;
+  const auto size = static_cast<int64_t>(element_size(result.dtype()));
+  const int64_t to_step = result.size(1) * size;
+  const int64_t block = std::max<int64_t>(kBlockBytes / to_step, 8);
+  const int64_t pixels = result.numel() / result.size(1);
+  context.parallel_ranges(pixels, kBlocksPerTask * block, [&](int64_t begin, int64_t end) {
+    for (int64_t first = begin; first < end; first += block) {
+      auto* to = static_cast<std::byte*>(result.raw_data()) + first * to_step;
+      for (const Activation& each : images) {
+        const int64_t length = each->size(1) * size;
+        const int64_t step = is_relaid(each.tensor) ? each->stride(3) * size : length;
+        copy_rows(to, to_step, static_cast<const std::byte*>(each->raw_data()) + first * step, step,
+                  std::min(block, end - first), length);
+        to += length;
+      }
+    }
+  });
+  return true;
 }
 
 Tensor stack(Context& context, const std::vector<Tensor>& tensors, int64_t dim) {
@@ -223,6 +257,7 @@ Tensor cat(Context& context, const std::vector<Activation>& tensors, int64_t dim
   const size_t axis = wrap_dim(dim, first->tensor.rank());
   Tensor result =
       empty_joined(context, tensors, joined_shape(tensors, first->tensor.shape(), axis));
+  if (axis == 1 && join_pixels(context, tensors, result)) return result;
   int64_t start = 0;
   for (const Activation& each : tensors) {
     if (each->numel() == 0) continue;

@@ -1,5 +1,6 @@
 // Questions about a tensor that do not read its elements.
 
+#include "core/channel_slices.h"
 #include "core/nested.h"
 #include "core/op_table.h"
 #include "ops/creation/factory.h"
@@ -40,7 +41,7 @@ int64_t stride_along(Activation self, int64_t dim) {
 }
 
 int64_t storage_offset(Activation self) {
-  return self->offset();
+  return apparent_offset(self.tensor);
 }
 
 bool is_in_format(Activation self, MemoryFormat format) {
@@ -48,7 +49,8 @@ bool is_in_format(Activation self, MemoryFormat format) {
 }
 
 bool is_contiguous(Activation self) {
-  return is_relaid(self.tensor) || self->is_contiguous();
+  return is_relaid(self.tensor) ? is_in_format(self, MemoryFormat::Contiguous)
+                                : self->is_contiguous();
 }
 
 bool suggests_format(Activation self, MemoryFormat format) {
@@ -56,7 +58,7 @@ bool suggests_format(Activation self, MemoryFormat format) {
 }
 
 bool fills_its_memory(Activation self) {
-  return is_dense(self->shape(), self->strides());
+  return is_dense(self->shape(), stride(self));
 }
 
 bool is_same_size(Activation self, Activation other) {

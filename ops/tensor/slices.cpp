@@ -165,9 +165,11 @@ std::vector<Tensor> split_toward(const Tensor& self, const Dims& indices) {
 
 constexpr std::array kRows{
     op<select>("aten::select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)"),
-    op<slice>("aten::slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, "
-              "SymInt step=1) -> Tensor(a)"),
-    op<narrow>("aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)"),
+    slicing<slice>(
+        "aten::slice.Tensor(Tensor(a) self, int dim=0, SymInt? start=None, SymInt? end=None, "
+        "SymInt step=1) -> Tensor(a)"),
+    slicing<narrow>(
+        "aten::narrow(Tensor(a) self, int dim, SymInt start, SymInt length) -> Tensor(a)"),
     op<narrow_from_tensor>(
         "aten::narrow.Tensor(Tensor(a) self, int dim, Tensor start, SymInt length) -> Tensor(a)"),
     op<diagonal>(
@@ -176,27 +178,31 @@ constexpr std::array kRows{
                  "Tensor(a)"),
     op<unfold>("aten::unfold(Tensor(a) self, int dimension, int size, int step) -> Tensor(a)"),
 
-    op<split>(
+    slicing<split>(
         "aten::split.Tensor(Tensor(a -> *) self, SymInt split_size, int dim=0) -> Tensor(a)[]"),
-    op<split_with_sizes>(
+    slicing<split_with_sizes>(
         "aten::split(Tensor(a -> *) self, int[] split_sizes, int dim=0) -> Tensor(a)[]"),
-    op<split_with_sizes>(
+    slicing<split_with_sizes>(
         "aten::split.sizes(Tensor(a -> *) self, SymInt[] split_size, int dim=0) -> Tensor(a)[]"),
-    op<split_with_sizes>("aten::split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int "
-                         "dim=0) -> Tensor(a)[]"),
-    op<chunk>("aten::chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]"),
+    slicing<split_with_sizes>(
+        "aten::split_with_sizes(Tensor(a -> *) self, SymInt[] split_sizes, int "
+        "dim=0) -> Tensor(a)[]"),
+    slicing<chunk>("aten::chunk(Tensor(a -> *) self, int chunks, int dim=0) -> Tensor(a)[]"),
     op<unbind>("aten::unbind.int(Tensor(a -> *) self, int dim=0) -> Tensor(a)[]"),
-    op<split>("aten::unsafe_split.Tensor(Tensor self, SymInt split_size, int dim=0) -> Tensor[]")
+    slicing<split>(
+        "aten::unsafe_split.Tensor(Tensor self, SymInt split_size, int dim=0) -> Tensor[]")
         .with(Trait::MayReturnInput),
-    op<split_with_sizes>(
+    slicing<split_with_sizes>(
         "aten::unsafe_split_with_sizes(Tensor self, SymInt[] split_sizes, int dim=0) -> Tensor[]")
         .with(Trait::MayReturnInput),
-    op<chunk>("aten::unsafe_chunk(Tensor self, int chunks, int dim=0) -> Tensor[]")
+    slicing<chunk>("aten::unsafe_chunk(Tensor self, int chunks, int dim=0) -> Tensor[]")
         .with(Trait::MayReturnInput),
-    op<split_in_sections>("aten::tensor_split.sections(Tensor(a -> *) self, SymInt sections, int "
-                          "dim=0) -> Tensor(a)[]"),
-    op<split_at>("aten::tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> "
-                 "Tensor(a)[]"),
+    slicing<split_in_sections>(
+        "aten::tensor_split.sections(Tensor(a -> *) self, SymInt sections, int "
+        "dim=0) -> Tensor(a)[]"),
+    slicing<split_at>(
+        "aten::tensor_split.indices(Tensor(a -> *) self, SymInt[] indices, int dim=0) -> "
+        "Tensor(a)[]"),
     op<split_by_tensor>("aten::tensor_split.tensor_indices_or_sections(Tensor(a -> *) self, Tensor "
                         "tensor_indices_or_sections, int dim=0) -> Tensor(a)[]"),
     op<split_evenly<Direction::Horizontal>>(

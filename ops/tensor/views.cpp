@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "core/channel_slices.h"
 #include "core/copy.h"
 #include "ops/tensor/reinterpret.h"
 #include "ops/tensor/reorder.h"
@@ -141,7 +142,7 @@ Tensor set_requires_grad(Activation self, bool requires_grad) {
 
 constexpr std::array kRows{
     op<alias>("aten::alias(Tensor(a) self) -> Tensor(a)"),
-    op<alias>("aten::detach(Tensor(a) self) -> Tensor(a)"),
+    slicing<alias>("aten::detach(Tensor(a) self) -> Tensor(a)"),
     op<alias>("aten::data(Tensor self) -> Tensor").with(Trait::MayReturnInput),
     op<alias>("prim::data(Tensor(a) a) -> Tensor(a)"),
     op<same_tensor>("aten::detach_(Tensor(a!) self) -> Tensor(a!)"),
@@ -341,6 +342,31 @@ void detail::rebind_to_view(Context&, const Tensor& self, Value& result) {
   const TensorImpl& view = TensorImpl::of(result.as_tensor());
   TensorImpl::of(self).rebind(view.storage, view.shape, view.strides, view.offset);
   result = self;
+}
+
+void detail::slice_or_settle(BoxedOperator view, Context& context, Arguments arguments,
+                             Value* results) {
+  const Tensor& self = arguments[0].as_tensor();
+  const auto becomes_slice = [&](Value& piece) {
+    Tensor slice = as_channel_slice(self, piece.as_tensor());
+    if (!slice.defined()) return false;
+    piece = std::move(slice);
+    return true;
+  };
+  if (self.dtype() == DType::Float32) {
+    const Value seen = stand_in(self);
+    SmallVector<const Value*, 8> pointers(arguments.pointers());
+    pointers[0] = &seen;
+    Value pieces;
+    view(context, Arguments({pointers.data(), pointers.size()}), &pieces);
+    const std::span<Value> each =
+        pieces.is_list() ? std::span<Value>(pieces.as_list().items()) : std::span(&pieces, 1);
+    if (std::all_of(each.begin(), each.end(), becomes_slice)) {
+      *results = std::move(pieces);
+      return;
+    }
+  }
+  view(context, arguments, results);
 }
 
 void detail::copy_view(Context& context, const Tensor& self, Value& result) {

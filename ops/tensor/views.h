@@ -1,6 +1,7 @@
 // Views, and the rows that derive an operator's other forms from its view.
 //
-// A view takes its input as a plain `const Tensor&`, so that a relaid tensor is settled first.
+// A view takes its input as a plain `const Tensor&`, so that a relaid tensor is settled first. Only
+// a `slicing` row can avoid that.
 #pragma once
 
 #include <bitset>
@@ -34,7 +35,22 @@ void call_view(Context& context, Arguments arguments, Value* results) {
   Finish(context, arguments[0].as_tensor(), *results);
 }
 
+void slice_or_settle(BoxedOperator view, Context& context, Arguments arguments, Value* results);
+
+template <auto View>
+void call_slicing(Context& context, Arguments arguments, Value* results) {
+  if (!is_relaid(arguments[0].as_tensor())) return boxed<View>(context, arguments, results);
+  slice_or_settle(boxed<View>, context, arguments, results);
+}
+
 }  // namespace detail
+
+// A view, or a list of views, that leaves a relaid input as it is if each is a range of its
+// channels.
+template <auto View>
+constexpr OpRow slicing(std::string_view schema) {
+  return {schema, detail::call_slicing<View>, detail::UnboxerFor<View>::signature};
+}
 
 // The `name_` form of a view, after which every handle to the input is that view.
 template <auto View>

@@ -9,7 +9,7 @@ using namespace kernels;
 
 // `reduce` is given one channel's pixels as at(y, x), and an output position.
 template <class Reduce>
-void check_pool(decltype(&max_pool) kernel, const Windows& windows, int64_t channels,
+void check_pool(const Pooling& pooling, const Windows& windows, int64_t channels,
                 const std::vector<float>& input, double tolerance, const Reduce& reduce) {
   std::vector<double> expected;
   for (int64_t pixel = 0; pixel < windows.output_pixels(); ++pixel) {
@@ -24,7 +24,7 @@ void check_pool(decltype(&max_pool) kernel, const Windows& windows, int64_t chan
   }
   on_every_target([&](Context& context) {
     std::vector<float> result(expected.size());
-    kernel(context, windows, channels, input.data(), result.data());
+    pool(context, windows, pooling, channels, input.data(), result.data());
     CHECK(relative_error(result, expected) <= tolerance);
   });
 }
@@ -40,19 +40,64 @@ TEST_CASE("max pooling matches a plain loop, and a NaN wins its windows") {
     const int64_t channels = draw.between(1, 90);
     std::vector<float> input = draw.floats(windows.input_pixels() * channels);
     input[draw.between(0, std::ssize(input) - 1)] = kNaN;
-    check_pool(max_pool, windows, channels, input, 0, [&](auto at, int64_t row, int64_t column) {
-      float best = -kInfinity;
+    check_pool({Pooling::Kind::Maximum}, windows, channels, input, 0,
+               [&](auto at, int64_t row, int64_t column) {
+                 float best = -kInfinity;
+                 for (int64_t ky = 0; ky < windows.y.kernel; ++ky) {
+                   for (int64_t kx = 0; kx < windows.x.kernel; ++kx) {
+                     const int64_t y = windows.y.source(row, ky);
+                     const int64_t x = windows.x.source(column, kx);
+                     if (!windows.y.contains(y) || !windows.x.contains(x)) continue;
+                     if (at(y, x) > best || std::isnan(at(y, x))) best = at(y, x);
+                   }
+                 }
+                 return best;
+               });
+  });
+}
+
+TEST_CASE("average pooling divides by the window, with or without its padding") {
+  for_seeds(40, [](Draw& draw) {
+    const auto axis = [&] {
+      const int64_t kernel = draw.between(1, 5);
+      return completed(
+          {draw.between(1, 19), 0, kernel, draw.between(1, 3), draw.between(0, kernel / 2)});
+    };
+    const Windows windows{draw.between(1, 2), axis(), axis()};
+    const int64_t channels = draw.between(1, 90);
+    const Pooling pooling{Pooling::Kind::Average, draw.between(0, 1) == 1};
+    const auto mean = [&](auto at, int64_t row, int64_t column) {
+      double sum = 0;
+      double count = 0;
       for (int64_t ky = 0; ky < windows.y.kernel; ++ky) {
         for (int64_t kx = 0; kx < windows.x.kernel; ++kx) {
           const int64_t y = windows.y.source(row, ky);
           const int64_t x = windows.x.source(column, kx);
-          if (!windows.y.contains(y) || !windows.x.contains(x)) continue;
-          if (at(y, x) > best || std::isnan(at(y, x))) best = at(y, x);
+          const bool is_inside = windows.y.contains(y) && windows.x.contains(x);
+          sum += is_inside ? at(y, x) : 0;
+          count += is_inside || pooling.counts_padding ? 1 : 0;
         }
       }
-      return best;
-    });
+      return sum / count;
+    };
+    check_pool(pooling, windows, channels, draw.floats(windows.input_pixels() * channels), 1e-6,
+               mean);
   });
+}
+
+TEST_CASE("a global average is right for one, two and three levels of partial sums") {
+  Draw draw(0);
+  for (const int64_t side : {1, 8, 9, 64, 67}) {
+    const Windows windows{2, {.input = side}, {.input = side}};
+    const int64_t channels = 79;
+    const auto mean = [&](auto at, int64_t, int64_t) {
+      double sum = 0;
+      for (int64_t pixel = 0; pixel < side * side; ++pixel) sum += at(pixel / side, pixel % side);
+      return sum / static_cast<double>(side * side);
+    };
+    check_pool({Pooling::Kind::AdaptiveAverage}, windows, channels,
+               draw.floats(windows.input_pixels() * channels), 1e-6, mean);
+  }
 }
 
 TEST_CASE("adaptive average pooling matches a plain loop") {
@@ -74,7 +119,7 @@ TEST_CASE("adaptive average pooling matches a plain loop") {
       }
       return sum / count;
     };
-    check_pool(adaptive_average_pool, windows, channels, input, 1e-6, mean);
+    check_pool({Pooling::Kind::AdaptiveAverage}, windows, channels, input, 1e-6, mean);
   });
 }
 

@@ -33,6 +33,34 @@ TEST_CASE("batch_norm maps dimension 1, in any rank, dtype and layout") {
   CHECK(is_relaid(batch_norm(as_relaid(image))));
 }
 
+TEST_CASE("a prepared batch_norm absorbs a clamp, and agrees with arithmetic on every target") {
+  constexpr int64_t kChannels = 31;
+  const Tensor scale = random_floats({kChannels}, 1);
+  const Tensor shift = random_floats({kChannels}, 2);
+  const Tensor zeros = floats(Floats(kChannels));
+  const Clamp clamp{0, 0.5F};
+  const std::vector<Value> rest{scale, shift, zeros, zeros, false, 0.1, 1.0, true};
+  const auto prepared = prepare_op("aten::batch_norm", rest, {.clamp = clamp}, Layout::Free);
+  REQUIRE(prepared != nullptr);
+  const Tensor image = random_floats({2, kChannels, 1, 47}, 3);
+  image.data<float>()[50] = kNaN;
+  Floats values = image.to_vector<float>();
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t c = i / 47 % kChannels;
+    values[i] = values[i] * scale.data<float>()[c] + shift.data<float>()[c];
+  }
+  const Tensor expected = add_and_clamp(floats(values, image.shape()), {}, clamp);
+  on_every_target([&](Context& context) {
+    for (const Tensor& input : {image, as_relaid(image), as_channels_last(image)}) {
+      const Tensor result = prepared->run(context, input, nullptr);
+      CHECK(is_close(result, expected));
+      CHECK(result.strides() == input.strides());
+    }
+  });
+  CHECK_FALSE(run_prepared(prepared, counting({2, 3})).defined());
+  CHECK(prepare_op("aten::batch_norm", rest, {.adds_residual = true}) == nullptr);
+}
+
 TEST_CASE("batch_norm in training uses the batch's statistics and updates the running ones") {
   // The means are 2 and 10, and the variances 4 and 16, or 8 and 32 without their bias.
   const Tensor mean = floats({0, 2});

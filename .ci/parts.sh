@@ -130,9 +130,8 @@ part_sanitizers() {
 }
 
 part_benchmarks() {
-  build_release
   step "The benchmark, to see that it runs"
-  scripts/torch-python benchmarks/versus_lite_interpreter.py --rounds 1
+  scripts/benchmark --quick
 }
 
 part_package() {

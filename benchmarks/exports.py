@@ -1,0 +1,36 @@
+"""Fills the cache with the exports that it lacks, each in the environment that can make it."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from runners import FLOAT_ONLY, PEER_FILES
+from suite import ROOT, Case, is_int8, is_model
+
+
+def _run(python: Path, script: str, paths: list[Path]) -> None:
+    if not paths:
+        return
+    done = subprocess.run(
+        [python, ROOT / "benchmarks" / script, *paths],
+        env=os.environ | {"PYTHONPATH": str(ROOT / "tests/conformance")},
+        stdout=sys.stderr,
+        check=False,
+    )
+    if done.returncode != 0:
+        sys.exit(f"{script} failed")
+
+
+def export(cases: list[Case], libraries: Iterable[str], peers_python: Path) -> None:
+    unrecorded = [case.folder for case in cases if not case.is_recorded()]
+    _run(Path(sys.executable), "export_ptl.py", unrecorded)
+    unconverted = [
+        case.folder / file
+        for case in cases
+        for library, file in PEER_FILES.items()
+        if library in libraries and is_model(case.name) and not case.was_tried(file)
+        if not (is_int8(case.name) and library in FLOAT_ONLY)
+    ]
+    _run(peers_python, "export_peers.py", unconverted)

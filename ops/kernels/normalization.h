@@ -20,7 +20,7 @@ struct LayerNorm {
   const T* weight;
   const T* bias;
   double eps;
-  T* output;
+  T* output;            // May be `input`.
   bool centres = true;  // If not, rows are divided by their root mean square.
 };
 

@@ -9,6 +9,7 @@
 #include "ops/elementwise/arithmetic.h"
 #include "ops/kernels/normalization.h"
 #include "ops/nn/images.h"
+#include "ops/nn/overwriting.h"
 
 namespace litevm::nn {
 namespace {
@@ -51,15 +52,16 @@ void check_normalized_shape(const Tensor& input, const Dims& shape) {
       "expected an input whose shape ends in {}, got {}", shape, input.shape());
 }
 
-Tensor normalize_rows(const Context& context, const Tensor& input, const Dims& shape,
+Tensor normalize_rows(const Context& context, Activation self, const Dims& shape,
                       const Parameter& weight, const Parameter& bias, double eps, bool centres) {
+  const Tensor& input = self.tensor;
   if (input.numel() == 0) return context.empty(input.shape(), input.dtype());
   const DType dtype = arithmetic_dtype(input.dtype());
   const int64_t length = count_elements(shape);
   const Tensor rows = contiguous(context, input, dtype);
   const Tensor weights = values_or(context, weight, dtype, length, 1);
   const Tensor biases = values_or(context, bias, dtype, length, 0);
-  const Tensor result = context.empty(input.shape(), dtype);
+  const Tensor result = result_over(context, rows, self);
   dispatch(FloatElements(), dtype, [&]<class T>() {
     kernels::layer_norm<T>(context,
                            {rows.data<T>(), rows.numel() / length, length, weights.data<T>(),
@@ -70,7 +72,7 @@ Tensor normalize_rows(const Context& context, const Tensor& input, const Dims& s
 
 Tensor layer_norm_operator(Context& context, Activation input, const Dims& shape,
                            const Parameter& weight, const Parameter& bias, double eps, bool) {
-  return layer_norm(context, input.tensor, shape, weight, bias, eps);
+  return layer_norm(context, input, shape, weight, bias, eps);
 }
 
 // Cuts the input into as many equal runs as `shape` has elements, and measures each.
@@ -316,10 +318,10 @@ constexpr std::array kRows{
 
 }  // namespace
 
-Tensor layer_norm(const Context& context, const Tensor& input, const Dims& shape,
+Tensor layer_norm(const Context& context, Activation input, const Dims& shape,
                   const Parameter& weight, const Parameter& bias, double eps) {
-  check_normalized_shape(input, shape);
-  check_parameters(input, shape, {{"weight", weight}, {"bias", bias}});
+  check_normalized_shape(input.tensor, shape);
+  check_parameters(input.tensor, shape, {{"weight", weight}, {"bias", bias}});
   return normalize_rows(context, input, shape, weight, bias, eps, true);
 }
 

@@ -4,12 +4,13 @@
 #include <optional>
 
 #include "core/context.h"
+#include "core/layout.h"
 #include "core/shape.h"
 
 namespace litevm::nn {
 
-// Over the last dimensions, which must have `shape`. `input` may be relaid.
-Tensor layer_norm(const Context& context, const Tensor& input, const Dims& shape,
+// Over the last dimensions, which must have `shape`.
+Tensor layer_norm(const Context& context, Activation input, const Dims& shape,
                   const std::optional<Tensor>& weight, const std::optional<Tensor>& bias,
                   double eps);
 

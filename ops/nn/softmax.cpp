@@ -1,8 +1,12 @@
 #include "ops/nn/softmax.h"
 
+#include <cstring>
+
 #include "core/copy.h"
 #include "core/op_table.h"
 #include "ops/kernels/softmax.h"
+#include "ops/linalg/batches.h"
+#include "ops/nn/overwriting.h"
 #include "ops/nn/plain.h"
 #include "ops/tensor/checks.h"
 #include "ops/tensor/views.h"
@@ -25,11 +29,25 @@ void clear_hidden_lines(const T* input, int64_t outer, int64_t length, int64_t i
   }
 }
 
+// Whether each matrix has dense rows that are all the same.
+bool has_equal_rows(const Tensor& matrices) {
+  if (matrices.rank() < 2 || !matrices.is_contiguous()) return false;
+  const size_t row = linalg::column_count(matrices) * element_size(matrices.dtype());
+  const size_t matrix = row * linalg::row_count(matrices);
+  const auto* bytes = static_cast<const std::byte*>(matrices.raw_data());
+  for (size_t at = 0, end = matrices.numel() * element_size(matrices.dtype()); at < end;
+       at += matrix) {
+    if (std::memcmp(bytes + at, bytes + at + row, matrix - row) != 0) return false;
+  }
+  return true;
+}
+
 template <Softmax Kind>
 Tensor softmax_as(Context& context, Activation self, int64_t dim, std::optional<DType> dtype) {
   const size_t axis = wrap_dim(dim, self->rank());
-  return softmax(context, contiguous(context, self.tensor, dtype.value_or(self->dtype())), axis,
-                 Kind);
+  if (!dtype || dtype == self->dtype()) return softmax(context, self, axis, Kind);
+  return softmax(context, {contiguous(context, self.tensor, *dtype), Activation::Reuse::Allowed},
+                 axis, Kind);
 }
 
 template <Softmax Kind>
@@ -95,12 +113,15 @@ constexpr std::array kRows{
 
 }  // namespace
 
-Tensor softmax(const Context& context, const Tensor& self, size_t axis, Softmax kind) {
+Tensor softmax(const Context& context, Activation argument, size_t axis, Softmax kind) {
+  const Tensor& self = argument.tensor;
   if (self.numel() == 0) return context.empty(self.shape(), self.dtype());
   check_floating(self);
   const DType working = arithmetic_dtype(self.dtype());
   const Tensor input = contiguous(context, self, working);
-  const Tensor result = context.empty(self.shape(), working);
+  const bool can_overwrite = working == DType::Float32 && kind != Softmax::Safe;
+  const Tensor result =
+      can_overwrite ? result_over(context, input, argument) : context.empty(self.shape(), working);
   const int64_t length = self.rank() == 0 ? 1 : self.size(axis);
   const int64_t outer = count_elements(self.shape().first(axis));
   const int64_t inner = self.numel() / outer / length;
@@ -124,11 +145,26 @@ Tensor mask_over_scores(const Tensor& mask, std::optional<int64_t> mask_type) {
   return is_padding ? unsqueeze(unsqueeze(mask, 1), 1) : mask;
 }
 
+Tensor without_repeats(const Tensor& mask) {
+  if (mask.numel() == 0) return mask;
+  Dims shape = mask.shape();
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (mask.stride(axis) == 0) shape[axis] = 1;
+  }
+  const Tensor own = make_view(mask, shape, mask.strides(), mask.offset());
+  return has_equal_rows(own) ? narrow(own, -2, 0, 1) : own;
+}
+
 Tensor bias_from_mask(const Context& context, const Tensor& mask, bool visible) {
-  Tensor bias = contiguous(context, cast(context, mask, DType::Bool), DType::Float32);
-  for (float& x : std::span(bias.data<float>(), bias.numel()))
-    x = (x != 0) == visible ? 0 : -std::numeric_limits<float>::infinity();
-  return bias;
+  const Tensor flags = contiguous(context, without_repeats(mask), DType::Bool);
+  const Tensor bias = context.empty(flags.shape(), DType::Float32);
+  // A bool is read as a byte, since a file may hold any byte there.
+  const auto* from = static_cast<const uint8_t*>(flags.raw_data());
+  constexpr float kHidden = -std::numeric_limits<float>::infinity();
+  const std::array values{visible ? kHidden : 0, visible ? 0 : kHidden};
+  float* to = bias.data<float>();
+  for (int64_t i = 0, count = bias.numel(); i < count; ++i) to[i] = values[from[i] != 0 ? 1 : 0];
+  return expand(bias, mask.shape());
 }
 
 }  // namespace litevm::nn

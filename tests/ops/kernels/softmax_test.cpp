@@ -18,6 +18,9 @@ void check_softmax(const std::vector<float>& input, int64_t length, int64_t inne
     std::vector<float> result(input.size());
     kernels::softmax(context, input.data(), outer, length, inner, false, result.data());
     CHECK(relative_error(result, expected) < 1e-6);
+    std::vector<float> in_place = input;
+    kernels::softmax(context, in_place.data(), outer, length, inner, false, in_place.data());
+    CHECK(relative_error(in_place, expected) < 1e-6);
   });
 }
 
@@ -36,6 +39,17 @@ TEST_CASE("softmax gives a masked item zero, and NaN to a line that has a NaN or
   const std::vector<float> input{1, -kInfinity, 2, -kInfinity, -kInfinity, -kInfinity, 1, 2, kNaN};
   check_softmax(input, 3, 1);
   check_softmax(input, 3, 3);
+}
+
+TEST_CASE("softmax sums a long row, splits many columns, and reaches the subnormal floats") {
+  Draw draw(0);
+  check_softmax(draw.floats(3001), 3001, 1);
+  check_softmax(draw.floats(int64_t{2} * 70 * 133), 70, 133);
+  on_every_target([](Context& context) {
+    std::vector<float> values{0, -95};
+    kernels::softmax_row(context.simd(), values.data(), 2);
+    CHECK(std::fabs(values[1] / std::exp(-95.0) - 1) < 1e-3);
+  });
 }
 
 }  // namespace

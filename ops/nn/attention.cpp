@@ -6,6 +6,7 @@
 #include "core/copy.h"
 #include "core/op_table.h"
 #include "ops/linalg/batches.h"
+#include "ops/nn/fused_attention.h"
 #include "ops/nn/linear.h"
 #include "ops/tensor/dropout.h"
 #include "ops/tensor/reorder.h"
@@ -233,6 +234,7 @@ void attend(Context& context, const Tensor& query, const Tensor& key, const Tens
   const Tensor biases = attention.bias ? expand(*attention.bias, score_shape) : Tensor();
   const auto is_empty = [](const Tensor& each) { return !each.defined() || each.numel() == 0; };
   if (is_empty(result) && is_empty(attention.weights) && is_empty(attention.log_sums)) return;
+  if (attend_fused(context, query, key, value, result, attention)) return;
   for (int64_t i = 0, count = count_elements(batch); i < count; ++i) {
     context.check_deadline();
     const auto part = [&](const Tensor& whole) {

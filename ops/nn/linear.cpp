@@ -5,6 +5,7 @@
 #include "core/prepared_op.h"
 #include "core/strided_loop.h"
 #include "core/wrapping.h"
+#include "ops/nn/constant_products.h"
 #include "ops/nn/images.h"
 #include "ops/nn/known.h"
 #include "ops/nn/weights.h"
@@ -165,10 +166,15 @@ std::unique_ptr<PreparedOp> prepare(Context& context, KnownArguments arguments,
 constexpr std::array kRows{
     op<linear_operator>("aten::linear(Tensor input, Tensor weight, Tensor? bias=None) -> Tensor")
         .prepare(prepare)
+        .shortcut(linear_shortcut)
         .out("out"),
-    op<mm>("aten::mm(Tensor self, Tensor mat2) -> Tensor").out("out").with(Trait::ExactOut),
+    op<mm>("aten::mm(Tensor self, Tensor mat2) -> Tensor")
+        .prepare(prepare_mm)
+        .out("out")
+        .with(Trait::ExactOut),
     op<addmm>("aten::addmm(Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, "
               "Scalar alpha=1) -> Tensor")
+        .shortcut(addmm_shortcut)
         .in_place()
         .out("out")
         .with(Trait::ExactOut),

@@ -1,12 +1,15 @@
 #include "ops/nn/matmul.h"
 
+#include "core/block_copy.h"
 #include "core/copy.h"
 #include "core/out.h"
 #include "ops/kernels/direct_convolution.h"
 #include "ops/kernels/gemm.h"
+#include "ops/kernels/row_product.h"
 #include "ops/kernels/scratch.h"
 #include "ops/linalg/batches.h"
 #include "ops/linalg/rows.h"
+#include "ops/nn/constant_products.h"
 #include "ops/nn/images.h"
 #include "ops/nn/linear.h"
 #include "ops/tensor/reorder.h"
@@ -28,6 +31,11 @@ using linalg::with_batch;
 // Some columns of a matrix, as a panel that is `width` wide.
 void pack_columns(const float* matrix, int64_t depth, IntSpan strides, Range columns, int64_t width,
                   float* panel) {
+  if (strides[1] != 1 && strides[0] == 1) {
+    if (columns.size() < width) std::fill_n(panel, depth * width, 0.0F);
+    return transpose_block(matrix + columns.begin * strides[1], strides[1], columns.size(), depth,
+                           panel, width);
+  }
   if (strides[1] != 1) {
     const kernels::Filter filter{
         .shape = {.inputs = depth}, .weights = matrix, .strides = {strides[1], strides[0]}};
@@ -54,20 +62,26 @@ void multiply_float_batches(const Context& context, const Tensor& left, const Te
   const float* lefts = left.data<float>();
   const float* rights = right.data<float>();
   float* results = result.data<float>();
+  context.count_multiply_adds(checked_mul(result.numel(), depth));
 
   // With a vector on either side, each element is used once and packing would gain nothing.
-  if ((rows == 1 || columns == 1) && (strides[0] == 1 || depth == 1)) {
+  const bool takes_dots = (rows == 1 || columns == 1) && (strides[0] == 1 || depth == 1);
+  if (takes_dots || (rows == 1 && strides[1] == 1)) {
     constexpr int64_t kProductsPerTask = 1 << 16;
     const int64_t length = rows * columns;
     context.parallel_ranges(count, kProductsPerTask / length / depth, [&](int64_t i, int64_t end) {
       for (; i < end; ++i) {
         context.check_deadline();
-        const float* matrix = lefts + matrix_offset(left, i);
-        const float* vector = rights + matrix_offset(right, i);
-        if (rows == 1) std::swap(matrix, vector);
-        kernels::multiply_vector(context.simd(), matrix, length,
-                                 rows == 1 ? strides[1] : row_stride, vector, depth,
-                                 results + i * length);
+        const float* first = lefts + matrix_offset(left, i);
+        const float* second = rights + matrix_offset(right, i);
+        if (!takes_dots) {
+          kernels::multiply_row(context.simd(), {first, depth, second, strides[0], columns, nullptr,
+                                                 results + i * length});
+          continue;
+        }
+        if (rows == 1) std::swap(first, second);
+        kernels::multiply_vector(context.simd(), first, length, rows == 1 ? strides[1] : row_stride,
+                                 second, depth, results + i * length);
       }
     });
     return;
@@ -227,8 +241,10 @@ Tensor addbmm_in_place(Context& context, const Tensor& self, const Tensor& batch
 }
 
 constexpr std::array kRows{
-    exact(op<matmul_operator>("aten::matmul(Tensor self, Tensor other) -> Tensor")),
-    exact(op<matmul_operator>("aten::linalg_matmul(Tensor self, Tensor other) -> Tensor")),
+    exact(op<matmul_operator>("aten::matmul(Tensor self, Tensor other) -> Tensor"))
+        .prepare(prepare_matmul),
+    exact(op<matmul_operator>("aten::linalg_matmul(Tensor self, Tensor other) -> Tensor"))
+        .prepare(prepare_matmul),
     exact(op<bmm>("aten::bmm(Tensor self, Tensor mat2) -> Tensor")),
     exact(op<mv>("aten::mv(Tensor self, Tensor vec) -> Tensor")),
     exact(op<dot>("aten::dot(Tensor self, Tensor tensor) -> Tensor")),

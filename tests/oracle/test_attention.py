@@ -3,7 +3,7 @@ import torch
 
 import litevm
 from expressions import check_each
-from oracle import assert_same, export, script_source
+from oracle import Pair, Raised, assert_same, export, script_source
 
 
 @pytest.mark.parametrize(
@@ -62,3 +62,71 @@ def test_dropout_in_attention_draws_what_pytorch_does():
     got = litevm.load(export(module), seed=3).run_method("forward", x)
     torch.manual_seed(3)
     assert_same(got, module(x))
+
+
+@pytest.mark.parametrize("queries", [1, 53])
+def test_long_attention_takes_masks_of_every_layout(queries):
+    q, k, v = (torch.randn(2, rows, 3, 12).transpose(1, 2) for rows in (queries, 141, 141))
+    padding = torch.arange(141) < torch.tensor([141, 9]).view(2, 1, 1, 1)
+    masks = [
+        padding,
+        padding.expand(2, 1, queries, 141).contiguous(),
+        padding.flip(3).expand(2, 3, queries, 141),
+        torch.rand(141, queries).t() < 0.5,
+        torch.randn(1, 3, queries, 141),
+        torch.randn(queries, 1),
+    ]
+    calls = [(q, k, v, mask) for mask in masks] + [(q, k.mT.contiguous().mT, v, None)]
+    check_each("torch.ops.aten.scaled_dot_product_attention(q, k, v, mask)", "q, k, v, mask: Optional[Tensor]", calls)
+
+
+class ConstantProducts(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.matrix, self.bias = torch.randn(7, 19), torch.randn(19)
+
+    def forward(self, x, kind: int):
+        if kind == 0:
+            return torch.matmul(x, self.matrix).relu()
+        if kind == 1:
+            return torch.mm(x, self.matrix)
+        if kind == 2:
+            return torch.addmm(self.bias, x, self.matrix)
+        if kind == 3:
+            return torch.addmm(self.bias * x.sum(-1, keepdim=True), x, self.matrix)
+        if kind == 4:
+            return torch.addmm(x.sum(-1, keepdim=True), x, self.matrix)
+        if kind == 5:
+            return torch.nn.functional.linear(x, self.matrix.t(), self.bias * x.sum())
+        return torch.addmm(self.bias, x, self.matrix, beta=2)
+
+
+def test_a_product_with_a_constant_matrix_agrees_and_refuses_the_same_inputs():
+    pair = Pair(ConstantProducts())
+    inputs = [torch.randn(shape) for shape in [(7,), (1, 7), (5, 7), (2, 5, 7), (0, 7), (5, 6)]]
+    for x in [*inputs, torch.randn(7, 5).t(), torch.randn(5, 7).double()]:
+        for kind in range(7):
+            pair.check("forward", x, kind)
+
+
+def test_batched_products_read_views_in_place():
+    q, k = (torch.randn(2, rows, 3, 21).transpose(1, 2) for rows in (9, 37))
+    calls = [(q, k.mT), (q[:, :, :1], k.mT), (torch.randn(2, 3, 1, 37), k)]
+    check_each("torch.matmul(a, b)", "a, b", calls)
+
+
+class SelfAttention(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.p = [torch.randn(shape) / 4 for shape in ((36, 12), (36,), (12, 12), (12,))]
+
+    def forward(self, x):
+        p = self.p
+        return torch._native_multi_head_attention(x, x, x, 12, 3, p[0], p[1], p[2], p[3])
+
+
+def test_multi_head_attention_with_constant_weights():
+    pair, x = Pair(SelfAttention()), torch.randn(2, 9, 12)
+    assert not isinstance(pair.check("forward", x), Raised)
+    for other in (x[:1, :1], x[:, :, :6], x.double()):
+        pair.check("forward", other)

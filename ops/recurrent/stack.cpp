@@ -37,22 +37,20 @@ Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batc
   LITEVM_CHECK(stack.layers > 0, "num_layers must be positive, got {}", stack.layers);
   const int64_t count = checked_mul(stack.layers, stack.directions);
   check_state(state, {count, batch_sizes.front()});
-  const int64_t width = state.hidden.size(2);
   LITEVM_CHECK(std::ssize(stack.weights) == count,
                "expected parameters for {} layers and directions, got {}", count,
                stack.weights.size());
 
   for (int64_t layer = 0; layer < stack.layers; ++layer) {
-    Tensor joined =
-        context.empty({data.size(0), checked_mul(width, stack.directions)}, data.dtype());
-    for (int64_t direction = 0; direction < stack.directions; ++direction) {
-      const int64_t index = layer * stack.directions + direction;
-      const State own{select(state.hidden, 0, index),
-                      state.cell.defined() ? select(state.cell, 0, index) : Tensor()};
-      copy_into(context, narrow(joined, 1, direction * width, width),
-                run_layer(context, stack.cell, data, batch_sizes, stack.weights[index], own,
-                          direction == 1));
+    std::array<State, 2> states;
+    const int64_t first = layer * stack.directions;
+    for (int64_t i = 0; i < stack.directions; ++i) {
+      states[i] = {select(state.hidden, 0, first + i),
+                   state.cell.defined() ? select(state.cell, 0, first + i) : Tensor()};
     }
+    const Tensor joined = run_layer(context, stack.cell, data, batch_sizes,
+                                    std::span(stack.weights).subspan(first, stack.directions),
+                                    std::span(states).first(stack.directions));
     data = dropout(context, joined, stack.dropout, layer + 1 < stack.layers);
   }
   return data;
@@ -77,7 +75,7 @@ Tensor run_padded(Context& context, const Stack& stack, const Tensor& input, boo
 State step(Context& context, Cell cell, const Tensor& input, const Weights& weights, State state) {
   LITEVM_CHECK(input.rank() == 2, "expected an input of 2 dimensions, got shape {}", input.shape());
   check_state(state, {input.size(0)});
-  run_layer(context, cell, input, {input.size(0)}, weights, state, false);
+  run_layer(context, cell, input, {input.size(0)}, {&weights, 1}, {&state, 1});
   return state;
 }
 

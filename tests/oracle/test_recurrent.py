@@ -85,3 +85,21 @@ def test_a_network_in_training_mode_drops_between_layers(name):
     got = litevm.load(export(runner), seed=3).run_method("forward", x)
     torch.manual_seed(3)
     assert_same(got, runner(x))
+
+
+class Stepper(Runner):
+    def __init__(self, cell):
+        cell.batch_first = False
+        super().__init__(cell)
+
+    def forward(self, x: Tensor):
+        return self.network(x, self.network(x))
+
+
+@pytest.mark.parametrize("name", ["LSTMCell", "GRUCell", "RNNCell"])
+def test_a_cell_with_constant_weights_agrees_and_refuses_the_same_inputs(name):
+    pair = Pair(Stepper(getattr(nn, name)(3, 37)))
+    for shape in [(1, 3), (7, 3), (3,)]:
+        assert not isinstance(pair.check("forward", torch.randn(shape)), Raised)
+    for x in (torch.randn(2, 4), torch.randn(2, 3).double()):
+        assert isinstance(pair.check("forward", x), Raised)

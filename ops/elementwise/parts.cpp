@@ -20,8 +20,12 @@ constexpr Kernel kAbs = make_kernel<Domain::All>(
     []<class T>(T x) {
       if constexpr (std::is_integral_v<T>) {
         return x < 0 ? wrapping_neg(x) : x;
-      } else {
+      } else if constexpr (std::is_floating_point_v<T>) {
         return std::abs(x);
+      } else {
+        // hypot is many times slower, and is needed only if the squares overflow or underflow.
+        const auto square = x.real() * x.real() + x.imag() * x.imag();
+        return square > 1e-290 && square < 1e290 ? std::sqrt(square) : std::abs(x);
       }
     },
     {.simd = kernels::abs_loop});

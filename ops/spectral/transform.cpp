@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/copy.h"
+#include "ops/kernels/fourier.h"
 #include "ops/kernels/scratch.h"
 #include "ops/linalg/batches.h"
 
@@ -93,6 +94,12 @@ struct Pass {
   Direction direction;
   Divisor divisor;
   const double* window = nullptr;
+
+  double scale() const {
+    const auto count = static_cast<double>(length);
+    if (divisor == Divisor::One) return 1;
+    return 1 / (divisor == Divisor::Length ? count : std::sqrt(count));
+  }
 };
 
 // One line of a tensor.
@@ -113,14 +120,12 @@ class LineTransformer {
         reads_real_(!is_complex(from)),
         writes_real_(!is_complex(to)),
         is_halved_((reads_real_ || writes_real_) && pass.length % 2 == 0),
+        scale_(pass.scale()),
         read_(converter(linalg::wide_dtype(from), from)),
         write_(converter(to, linalg::wide_dtype(to))),
         buffers_(context, checked_add(pass.length, 1), 2),
         twiddles_(context, is_halved_ ? pass.length / 4 + 1 : 0),
         plan_(context, is_halved_ ? pass.length / 2 : pass.length) {
-    const auto length = static_cast<double>(pass.length);
-    if (pass.divisor != Divisor::One)
-      scale_ = 1 / (pass.divisor == Divisor::Length ? length : std::sqrt(length));
     for (int64_t i = 0; is_halved_ && i <= pass.length / 4; ++i)
       twiddles_.get()[i] = root_of_unity(i, pass.length);
   }
@@ -226,7 +231,7 @@ class LineTransformer {
   bool reads_real_;
   bool writes_real_;
   bool is_halved_;
-  double scale_ = 1;
+  double scale_;
   ConvertRun read_;
   ConvertRun write_;
   Scratch<Complex> buffers_;
@@ -251,6 +256,16 @@ void run_pass(const Context& context, const Pass& pass, const Tensor& input, con
   };
   const auto from = lines_of(input);
   const auto to = lines_of(output);
+  if (input.dtype() == DType::Float32 && pass.direction == Direction::Forward && lines > 1 &&
+      kernels::suits_real_spectra(pass.length) && output.size(pass.axis) == pass.length / 2 + 1 &&
+      output.stride(pass.axis) == 1) {
+    return kernels::real_spectra(
+        context, {lines, pass.length, input.stride(pass.axis), pass.window, pass.scale()},
+        [&](int64_t line) {
+          return kernels::SignalAndSpectrum{reinterpret_cast<const float*>(from(line).data),
+                                            reinterpret_cast<std::complex<float>*>(to(line).data)};
+        });
+  }
   std::vector<std::optional<LineTransformer>> transformers(context.thread_count());
   context.parallel_for(tasks, [&](size_t task, size_t worker) {
     std::optional<LineTransformer>& transformer = transformers[worker];

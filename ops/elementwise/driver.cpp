@@ -4,6 +4,7 @@
 #include "core/strided_loop.h"
 #include "ops/elementwise/result.h"
 #include "ops/elementwise/runner.h"
+#include "ops/elementwise/small.h"
 
 namespace litevm::elementwise {
 namespace {
@@ -94,6 +95,7 @@ DType common_dtype(Operands operands) {
 }
 
 Tensor apply(const Context& context, const Kernel& kernel, Operands operands) {
+  if (Tensor small = apply_if_small(context, kernel, operands); small.defined()) return small;
   DType common = common_dtype(operands);
   if (kernel.options.promotes_integers && (is_integer(common) || common == DType::Bool)) {
     common = DType::Float32;

@@ -8,6 +8,7 @@
 #include "ops/builtin.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/driver.h"
+#include "tests/ops/kernels/kernel_support.h"
 #include "tests/support/helpers.h"
 
 namespace litevm {
@@ -239,6 +240,28 @@ TEST_CASE("an operator is an epilogue only where that changes no result and hide
   CHECK(fused.clamp.value().low == 0);
   CHECK_FALSE(epilogue_of("aten::add.Tensor", {nullptr, nullptr, &two}));
   CHECK_FALSE(epilogue_of("aten::add.Tensor", {nullptr, &tensor, &one}));
+}
+
+TEST_CASE("a few floats give what the same floats give among many") {
+  on_every_target([](Context& context) {
+    for (const int64_t count : {1, 3, 4, 7, 8, 15, 16, 17, 256, 257}) {
+      CAPTURE(count);
+      const Tensor all = counting({count + 2});
+      const Tensor part = all.view_with({count}, {1}, 1);
+      Floats expected;
+      for (int64_t i = 1; i <= count; ++i) expected.push_back(static_cast<float>(i * (i + 3)));
+      const Tensor sum = elementwise::add(context, part, floats({3}).view_with({}, {}, 0), 1);
+      const Tensor product = elementwise::mul(context, Activation(sum, Reuse::Allowed), part);
+      CHECK(product.is(sum));
+      CHECK(product.to_vector<float>() == expected);
+
+      // In place, its neighbours are left alone.
+      elementwise::mul(context, Activation(part, Reuse::Intended), Scalar(0.0));
+      expected.assign(count + 1, 0);
+      expected.push_back(static_cast<float>(count + 1));
+      CHECK(all.to_vector<float>() == expected);
+    }
+  });
 }
 
 }  // namespace

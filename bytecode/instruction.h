@@ -26,6 +26,8 @@ class Operand {
   // Nothing reads the register after this, so the instruction may take its value.
   bool is_last_use() const { return (bits_ & kLastUse) != 0; }
   Operand as_last_use() const { return Operand(bits_ | kLastUse); }
+  // The same use of another register.
+  Operand renamed(Register index) const { return Operand(index << 2 | (bits_ & kLastUse)); }
 
   friend bool operator==(Operand, Operand) = default;
 

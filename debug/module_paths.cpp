@@ -35,6 +35,10 @@ void ModulePaths::add(const Value& module, const std::string& path, int depth) {
   });
 }
 
+bool ModulePaths::knows(const Value& module) const {
+  return places_.contains(identity_of(module));
+}
+
 std::string ModulePaths::path_of(const Value& module) const {
   const auto found = places_.find(identity_of(module));
   return found == places_.end() ? "" : found->second.path;

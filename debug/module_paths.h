@@ -14,6 +14,7 @@ class ModulePaths {
  public:
   explicit ModulePaths(const Value& root);
 
+  bool knows(const Value& module) const;
   // The path of a submodule, such as "features.0". Empty for the root, or an unknown object.
   std::string path_of(const Value& module) const;
   // The path of the submodule that holds one of these values, or a tensor that one is a view of.

@@ -39,7 +39,7 @@ void build_object(Context& context, const Unit& unit, const DebugInfo* debug, co
   Object& object = value.as_object();
   const Value state = object.saved_state.value_or(Value());
   if (const Function* set_state = unit.find_function(object.class_name, "__setstate__")) {
-    interpret(context, unit, unit.constants, *set_state, {value, state}, {.debug = debug});
+    Interpreter(unit, unit.constants).run(context, *set_state, {value, state}, {.debug = debug});
     return;
   }
   const ClassRow* row = builtin_registry().find_class(object.class_name);

@@ -1,9 +1,9 @@
 #include "runtime/instance.h"
 
 #include "core/value_walk.h"
+#include "debug/profiler.h"
 #include "runtime/arguments.h"
 #include "runtime/state_copier.h"
-#include "vm/interpreter.h"
 
 namespace litevm {
 
@@ -26,13 +26,14 @@ Instance::Instance(const Executable& executable, const ModuleOptions& options)
     : executable_(executable),
       allocator_(Ref<Allocator>::adopt(new Allocator())),
       threads_(options.threads == 0 ? default_thread_count() : options.threads),
-      generator_(options.seed ? *options.seed : std::random_device()()) {
+      generator_(options.seed ? *options.seed : std::random_device()()),
+      constants_(executable.unit.constants.size()),
+      interpreter_(executable.unit, constants_) {
   const Context context(resources());
   StateCopier copier(context, executable.mutable_state);
   root_ = copier.copy(executable.unit.root);
-  constants_.reserve(executable.unit.constants.size());
-  for (const Value& constant : executable.unit.constants)
-    constants_.push_back(copier.copy(constant));
+  for (size_t i = 0; i < constants_.size(); ++i)
+    constants_[i] = copier.copy(executable.unit.constants[i]);
 }
 
 Instance::~Instance() {
@@ -43,12 +44,15 @@ Resources Instance::resources() {
   return {.allocator = allocator_.get(),
           .threads = &threads_,
           .generator = &generator_,
-          .simd = executable_.simd};
+          .simd = executable_.simd,
+          .multiply_adds = profiler_ ? profiler_->tally() : nullptr};
 }
 
 Value Instance::run(const Function& method, std::vector<Value> arguments,
                     KeywordArguments keywords) {
   const Turn turn(*this);
+  std::optional<Profiler::Call> timed;
+  if (profiler_) timed.emplace(*profiler_, method.short_name());
   Context context(resources());
   arguments = bind_arguments(context, method.signature, std::move(arguments), std::move(keywords));
   // The caller can also be handed tensors through the containers that it passes in.
@@ -63,8 +67,9 @@ Value Instance::run(const Function& method, std::vector<Value> arguments,
 
   Value result;
   try {
-    result = interpret(context, executable_.unit, constants_, method, std::move(arguments),
-                       {executable_.debug.get(), observer_ ? &observer_ : nullptr});
+    result = interpreter_.run(
+        context, method, std::move(arguments),
+        {executable_.debug.get(), observer_ ? &observer_ : nullptr, profiler_.get()});
   } catch (const Error&) {
     hand_back_containers();
     throw;
@@ -80,6 +85,19 @@ void Instance::set_observer(Observer observer) {
   observer_.swap(observer);
 }
 
+void Instance::start_profiling(const ProfileOptions& options) {
+  const Turn turn(*this);
+  LITEVM_CHECK_AS(Argument, profiler_ == nullptr, "this model is already being profiled");
+  profiler_ = std::make_unique<Profiler>(options, root_, executable_.debug.get());
+}
+
+Profile Instance::stop_profiling() {
+  const Turn turn(*this);
+  LITEVM_CHECK_AS(Argument, profiler_ != nullptr, "this model is not being profiled");
+  const std::unique_ptr<Profiler> profiler = std::move(profiler_);
+  return std::move(*profiler).finish();
+}
+
 void Instance::with_attributes(FunctionRef<void(const Value&, StateOf)> use) {
   const Turn turn(*this);
   Context context(resources());
@@ -93,8 +111,7 @@ void Instance::with_attributes(FunctionRef<void(const Value&, StateOf)> use) {
     const Object& object = value.as_object();
     const Function* get_state = executable_.unit.find_function(object.class_name, "__getstate__");
     if (get_state == nullptr) return object.saved_state.value_or(Value());
-    return settled(interpret(context, executable_.unit, constants_, *get_state, {value},
-                             {executable_.debug.get()}));
+    return settled(interpreter_.run(context, *get_state, {value}, {executable_.debug.get()}));
   });
 }
 

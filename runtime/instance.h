@@ -10,6 +10,7 @@
 #include "core/generator.h"
 #include "core/thread_pool.h"
 #include "runtime/executable.h"
+#include "vm/interpreter.h"
 
 namespace litevm {
 
@@ -24,6 +25,8 @@ class Instance {
   Value run(const Function& method, std::vector<Value> arguments, KeywordArguments keywords = {});
 
   void set_observer(Observer observer);
+  void start_profiling(const ProfileOptions& options);
+  Profile stop_profiling();
 
   // Lends the attributes between calls. `state_of` gives the current state of an object that has a
   // saved_state: what its __getstate__ returns, or else that saved state.
@@ -42,11 +45,13 @@ class Instance {
   std::recursive_mutex turn_;
   bool is_busy_ = false;
   Observer observer_;
+  std::unique_ptr<Profiler> profiler_;
   Ref<Allocator> allocator_;
   ThreadPool threads_;
   Generator generator_;
   Value root_;
   std::vector<Value> constants_;
+  Interpreter interpreter_;
 };
 
 }  // namespace litevm

@@ -27,6 +27,14 @@ void Module::set_observer(Observer observer) {
   state_->instance.set_observer(std::move(observer));
 }
 
+void Module::start_profiling(const ProfileOptions& options) {
+  state_->instance.start_profiling(options);
+}
+
+Profile Module::stop_profiling() {
+  return state_->instance.stop_profiling();
+}
+
 Module load(const std::filesystem::path& path, const LoadOptions& load_options,
             const ModuleOptions& module_options) {
   return Module(Program::load(path, load_options), module_options);

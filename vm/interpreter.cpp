@@ -1,5 +1,6 @@
 #include "vm/interpreter.h"
 
+#include <bit>
 #include <new>
 #include <stdexcept>
 
@@ -7,6 +8,8 @@
 #include "core/nested.h"
 #include "core/prepared_op.h"
 #include "debug/failure.h"
+#include "debug/profiler.h"
+#include "vm/handlers.h"
 
 namespace litevm {
 namespace {
@@ -16,16 +19,115 @@ struct ObserverFailure {
   std::exception_ptr thrown;
 };
 
-class Interpreter {
- public:
-  Interpreter(Context& context, const Unit& unit, std::span<const Value> constants,
-              Instruments instruments)
-      : context_(context), unit_(unit), constants_(constants.data()), instruments_(instruments) {}
+Arguments arguments_of(const Step& step) {
+  return Arguments({step.inputs, step.instruction->inputs.size()}, step.expiring);
+}
 
-  Value run(const Function& function, std::vector<Value> arguments) {
-    enter(function, std::move(arguments));
+std::vector<Value> copy_inputs(const Step& step) {
+  std::vector<Value> inputs;
+  for (const Value* input : arguments_of(step).pointers()) inputs.push_back(*input);
+  return inputs;
+}
+
+// An input that is a last use is a register, which the instruction may empty.
+Value& expiring_input(const Step& step, size_t index) {
+  return *const_cast<Value*>(step.inputs[index]);
+}
+
+Value take_input(const Step& step, size_t index) {
+  if (step.instruction->inputs[index].is_last_use()) return std::move(expiring_input(step, index));
+  return *step.inputs[index];
+}
+
+void release_last_uses(const Step& step) {
+  const Operands& inputs = step.instruction->inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].is_last_use()) expiring_input(step, i).reset();
+  }
+}
+
+// The step that a prepared operator stands for is the first one behind it.
+const Step& original_of(const Step& step) {
+  const Step* original = &step;
+  while (original->instruction->opcode == Opcode::TryPrepared ||
+         original->instruction->opcode == Opcode::Release)
+    ++original;
+  return *original;
+}
+
+// The result waits until the operator has succeeded, so an error can still quote its inputs.
+[[gnu::noinline]] void call_directly(Context& context, const Step& step) {
+  Value result;
+  step.callee->invoke(context, Arguments({step.inputs, step.input_count}, step.expiring), &result);
+  for (uint32_t rest = step.expiring; rest != 0; rest &= rest - 1)
+    expiring_input(step, std::countr_zero(rest)).reset();
+  step.out->reset();
+  std::construct_at(step.out, std::move(result));
+}
+
+bool start_trip(const Step& loop) {
+  const int64_t trip = loop.inputs[0]->as_int();
+  if (trip >= loop.inputs[1]->as_int() || !loop.inputs[2]->as_bool()) return false;
+  *loop.out = trip + 1;
+  return true;
+}
+
+void get_attribute(const Step& step) {
+  const Object& object = step.inputs[0]->as_object();
+  const uint32_t slot = step.instruction->index;
+  LITEVM_CHECK(slot < object.slots.size(), "an object of class {} has no attribute number {}",
+               object.class_name, slot);
+  Value value = object.slots[slot];
+  release_last_uses(step);
+  *step.out = std::move(value);
+}
+
+void set_attribute(const Step& step) {
+  Object& object = step.inputs[0]->as_object();
+  const uint32_t slot = step.instruction->index;
+  LITEVM_CHECK(object.native == nullptr, "an object of class {} cannot be changed",
+               object.class_name);
+  if (slot >= object.slots.size()) object.slots.resize(slot + 1);
+  object.slots[slot] = *step.inputs[1];
+  release_last_uses(step);
+}
+
+[[noreturn]] void raise(const Step& step) {
+  const Value& raised_class = *step.inputs[1];
+  throw Error(ErrorKind::Script, step.inputs[0]->as_str(),
+              {.raised_class = raised_class.is_none() ? "" : raised_class.as_str()});
+}
+
+[[noreturn]] void fail_missing_operator() {
+  fail(ErrorKind::Operator, "this operator is not in this build");
+}
+
+bool is_named(const Function& function, std::string_view class_name, std::string_view method) {
+  const std::string_view name = function.name;
+  return name.size() == class_name.size() + 1 + method.size() && name[class_name.size()] == '.' &&
+         name.starts_with(class_name) && name.ends_with(method);
+}
+
+}  // namespace
+
+class Interpreter::Machine {
+ public:
+  Machine(const Unit& unit, std::span<const Value> constants)
+      : unit_(unit), constants_(constants), routines_(unit.functions.size()) {}
+
+  Value run(Context& context, const Function& function, std::vector<Value> arguments,
+            Instruments instruments) {
+    const struct Leaving {
+      ~Leaving() { machine.forget_call(); }
+      Machine& machine;
+    } leaving{*this};
+    context_ = &context;
+    set_instruments(instruments);
+    arguments_ = std::move(arguments);
+    const Step* const entry = enter(routine_of(function));
     try {
-      return run_frames();
+      dispatch(entry);
+      return std::move(returned_);
     } catch (const ObserverFailure& failure) {
       std::rethrow_exception(failure.thrown);
     } catch (const Error& error) {
@@ -41,246 +143,290 @@ class Interpreter {
 
  private:
   struct Frame {
-    const Function* function;
-    const Instruction* at;  // Being run, or waiting for the frame above to return.
+    Routine* routine;
+    const Step* caller;  // In the frame below.
     Value self;
-    std::vector<Value> registers;
+    std::vector<Value> set_aside;  // The registers of an unfinished call of the same routine.
   };
 
-  Value run_frames() {
-    for (;;) {
-      const Instruction& instruction = *frame_->at;
-      switch (instruction.opcode) {
-        case Opcode::Move: output(instruction) = take(instruction.inputs[0]); break;
-        case Opcode::Call: call_operator(instruction); break;
-        case Opcode::GetAttr: get_attribute(instruction); break;
-        case Opcode::SetAttr: set_attribute(instruction); break;
-        case Opcode::Release:
-          for (const Register dead : instruction.outputs) registers_[dead].reset();
-          break;
-        case Opcode::MakeList:
-        case Opcode::MakeTuple:
-        case Opcode::MakeDict:
-        case Opcode::MakeObject:
-        case Opcode::Unpack:
-        case Opcode::GetItem:
-        case Opcode::SliceTuple:
-        case Opcode::IsInstance:
-          apply(instruction, [&](Arguments inputs, Value* results) {
-            run_structural(unit_, instruction, inputs, results);
-          });
-          break;
-        case Opcode::Jump: jump_if(true); continue;
-        case Opcode::JumpUnless: jump_if(!input(instruction, 0).as_bool()); continue;
-        case Opcode::Loop: jump_if(!start_trip(instruction)); continue;
-        case Opcode::TryPrepared: jump_if(try_prepared(instruction)); continue;
-        case Opcode::CallMethod: call_method(instruction); continue;
-        case Opcode::Return: {
-          Value result = input(instruction, 0);
-          if (frames_.size() == 1) return result;
-          frames_.pop_back();
-          resume_top_frame();
-          output(*frame_->at) = std::move(result);
-          break;
-        }
-        case Opcode::Raise: raise(instruction);
-        case Opcode::Unavailable: fail_missing_operator();
-      }
-      ++frame_->at;
+  void set_instruments(Instruments instruments) {
+    instruments_ = instruments;
+    const Watched watched{instruments.observer != nullptr || instruments.profiler != nullptr};
+    if (std::exchange(watched_, watched) == watched) return;
+    for (std::unique_ptr<Routine>& routine : routines_) routine.reset();
+  }
+
+  Routine& routine_of(const Function& function) {
+    std::unique_ptr<Routine>& routine = routines_[&function - unit_.functions.data()];
+    if (routine == nullptr)
+      routine = std::make_unique<Routine>(unit_, function, constants_, watched_);
+    return *routine;
+  }
+
+  void forget_call() noexcept {
+    while (!frames_.empty()) leave();
+    arguments_.clear();
+    for (Value& result : results_) result.reset();
+    modules_.reset();
+  }
+
+// Each handler ends with its own indirect jump, which predicts far better than one shared switch.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wpedantic"
+  [[gnu::noinline]] void dispatch(const Step* entry) {
+    using namespace handlers;
+    static const void* const kLabels[] = {
+        &&General,
+        &&Call,
+#define LITEVM_STEP(name, ...) &&name,
+#include "vm/steps.def"
+#undef LITEVM_STEP
+    };
+#define LITEVM_NEXT() goto* kLabels[static_cast<size_t>(at.step->kind)]
+    Context& context = *context_;
+    Cursor at{entry, current_, context};
+    LITEVM_NEXT();
+
+  General:
+    at.step = run_in_full(*at.step);
+    if (at.step == nullptr) return;
+    LITEVM_NEXT();
+
+  Call:
+    current_ = at.step;
+    call_directly(context, *at.step++);
+    LITEVM_NEXT();
+
+#define LITEVM_STEP(name, spelling, ...) \
+  name:                                  \
+  if (!__VA_ARGS__(at)) [[unlikely]]     \
+    goto General;                        \
+  LITEVM_NEXT();
+#include "vm/steps.def"
+#undef LITEVM_STEP
+#undef LITEVM_NEXT
+  }
+#pragma GCC diagnostic pop
+
+  // Gives the next step, or null once the outermost frame has returned.
+  [[gnu::noinline]] const Step* run_in_full(const Step& given) {
+    // A fused step has the operands of another instruction, and may be a copy that replaces a jump.
+    const Instruction& instruction = *given.instruction;
+    const Step& step = *routine_->step_of(&instruction);
+    current_ = &step;
+    switch (instruction.opcode) {
+      case Opcode::Move: registers_[instruction.outputs[0]] = take_input(step, 0); break;
+      case Opcode::Call: call_operator(step); break;
+      case Opcode::GetAttr: get_attribute(step); break;
+      case Opcode::SetAttr: set_attribute(step); break;
+      case Opcode::Release:
+        for (const Register dead : instruction.outputs) registers_[dead].reset();
+        break;
+      case Opcode::MakeList:
+      case Opcode::MakeTuple:
+      case Opcode::MakeDict:
+      case Opcode::MakeObject:
+      case Opcode::Unpack:
+      case Opcode::GetItem:
+      case Opcode::SliceTuple:
+      case Opcode::IsInstance:
+        run_structural(unit_, instruction, arguments_of(step), room_for_results(step).data());
+        store_results(step);
+        break;
+      case Opcode::Jump: return jump_if(true, step);
+      case Opcode::JumpUnless: return jump_if(!step.inputs[0]->as_bool(), step);
+      case Opcode::Loop: return jump_if(!start_trip(step), step);
+      case Opcode::TryPrepared: return jump_if(try_prepared(step), step);
+      case Opcode::CallMethod: return call_method(step);
+      case Opcode::Return: return return_from(step);
+      case Opcode::Raise: raise(step);
+      case Opcode::Unavailable: fail_missing_operator();
     }
+    return &step + 1;
   }
 
-  const Value& read(Operand operand) const {
-    return operand.is_constant() ? constants_[operand.index()] : registers_[operand.index()];
-  }
-  const Value& input(const Instruction& instruction, size_t index) const {
-    return read(instruction.inputs[index]);
-  }
-  Value take(Operand operand) const {
-    return operand.is_last_use() ? std::move(registers_[operand.index()]) : Value(read(operand));
-  }
-  Value& output(const Instruction& instruction) const { return registers_[instruction.outputs[0]]; }
-
-  void release_last_uses(const Instruction& instruction) const {
-    for (const Operand operand : instruction.inputs) {
-      if (operand.is_last_use()) registers_[operand.index()].reset();
-    }
+  const Step* jump_if(bool is_taken, const Step& step) const {
+    if (!is_taken) return &step + 1;
+    context_->check_deadline();
+    return routine_->entry() + step.instruction->target;
   }
 
-  void jump_if(bool is_taken) {
-    if (!is_taken) {
-      ++frame_->at;
-      return;
-    }
-    context_.check_deadline();
-    frame_->at = &frame_->function->code[frame_->at->target];
+  // Results wait here until the operation has succeeded, so an error can still quote its inputs.
+  std::span<Value> room_for_results(const Step& step) {
+    const size_t count = step.instruction->outputs.size();
+    if (results_.size() < count) results_.resize(count);
+    return {results_.data(), count};
   }
 
-  // Results wait in `results_` until the operation has succeeded, so an error can still quote its
-  // inputs.
-  template <class Operation>
-  void apply(const Instruction& instruction, Operation operation) {
-    const size_t count = instruction.inputs.size();
-    if (pointers_.size() < count) pointers_.resize(count);
-    if (results_.size() < instruction.outputs.size()) results_.resize(instruction.outputs.size());
-    uint32_t expiring = 0;
-    for (size_t i = 0; i < count; ++i) {
-      pointers_[i] = &input(instruction, i);
-      if (instruction.inputs[i].is_last_use() && i < 32) expiring |= 1U << i;
-    }
-    operation(Arguments({pointers_.data(), count}, expiring), results_.data());
-    release_last_uses(instruction);
-    for (size_t i = 0; i < instruction.outputs.size(); ++i) {
-      registers_[instruction.outputs[i]] = std::move(results_[i]);
-    }
+  void store_results(const Step& step) {
+    release_last_uses(step);
+    const Registers& outputs = step.instruction->outputs;
+    for (size_t i = 0; i < outputs.size(); ++i) registers_[outputs[i]] = std::move(results_[i]);
   }
 
-  void call_operator(const Instruction& call) {
-    const Operator* callee = unit_.operators[call.index].resolved.get();
-    if (callee == nullptr) fail_missing_operator();
-    apply(call, [&](Arguments inputs, Value* results) {
-      const Shortcut* shortcut = unit_.operators[call.index].shortcut.get();
-      if (shortcut == nullptr || !shortcut->run(context_, inputs, results))
-        callee->invoke(context_, inputs, results);
-      if (instruments_.observer != nullptr) [[unlikely]]
-        notify(call, {results, call.outputs.size()});
-    });
+  CallSite site_of(const Step& step) const {
+    return {&routine_->function(), step.instruction, frames_.back().self};
   }
 
-  void notify(const Instruction& call, std::span<const Value> results) {
+  void call_operator(const Step& call) {
+    const OperatorEntry& entry = unit_.operators[call.instruction->index];
+    if (entry.resolved == nullptr) fail_missing_operator();
+    const Arguments inputs = arguments_of(call);
+    const std::span<Value> results = room_for_results(call);
+    Profiler* const profiler = instruments_.profiler;
+    if (profiler != nullptr) profiler->begin(entry.name, site_of(call), inputs);
+    if (entry.shortcut == nullptr || !entry.shortcut->run(*context_, inputs, results.data()))
+      entry.resolved->invoke(*context_, inputs, results.data());
+    if (profiler != nullptr) profiler->end(results);
+    if (instruments_.observer != nullptr) notify(call, results);
+    store_results(call);
+  }
+
+  void notify(const Step& call, std::span<const Value> results) {
     if (!modules_) modules_.emplace(frames_.front().self);
-    const std::string path = module_path_at({frame_->function, &call, frame_->self},
-                                            inputs_of(call), instruments_.debug, *modules_);
+    const std::string path =
+        module_path_at(site_of(call), copy_inputs(call), instruments_.debug, *modules_);
     std::vector<Value> shown(results.begin(), results.end());
     for (Value& result : shown) {
       if (result.is_tensor() && is_nested(result.as_tensor())) result.reset();
-      hand_to_caller(context_, result);
+      hand_to_caller(*context_, result);
     }
     try {
-      (*instruments_.observer)({unit_.operators[call.index].name, path, shown});
+      (*instruments_.observer)({unit_.operators[call.instruction->index].name, path, shown});
     } catch (const std::exception&) {
       throw ObserverFailure{std::current_exception()};
     }
   }
 
-  bool try_prepared(const Instruction& attempt) {
+  bool try_prepared(const Step& attempt) {
     if (instruments_.observer != nullptr) return false;
-    for (const Operand operand : attempt.inputs) {
-      if (!read(operand).is_tensor() || is_nested(read(operand).as_tensor())) return false;
+    const Arguments inputs = arguments_of(attempt);
+    for (const Value* input : inputs.pointers()) {
+      if (!input->is_tensor() || is_nested(input->as_tensor())) return false;
     }
-    const Tensor* residual = attempt.inputs.size() == 2 ? &input(attempt, 1).as_tensor() : nullptr;
-    Tensor result = unit_.prepared[attempt.index].prepared->run(
-        context_, input(attempt, 0).as_tensor(), residual);
-    if (!result.defined()) return false;
-    output(attempt) = std::move(result);
+    const PreparedEntry& entry = unit_.prepared[attempt.instruction->index];
+    Profiler* const profiler = instruments_.profiler;
+    if (profiler != nullptr) {
+      const Step& original = original_of(attempt);
+      profiler->begin(entry.description, site_of(original), arguments_of(original));
+    }
+    const Tensor* residual = inputs.size() == 2 ? &inputs[1].as_tensor() : nullptr;
+    Value result = entry.prepared->run(*context_, inputs[0].as_tensor(), residual);
+    if (result.is_none()) {
+      if (profiler != nullptr) profiler->cancel();
+      return false;
+    }
+    if (profiler != nullptr) profiler->end({&result, 1});
+    *attempt.out = std::move(result);
     return true;
   }
 
-  bool start_trip(const Instruction& loop) const {
-    const int64_t trip = input(loop, 0).as_int();
-    if (trip >= input(loop, 1).as_int() || !input(loop, 2).as_bool()) return false;
-    output(loop) = trip + 1;
-    return true;
-  }
-
-  void get_attribute(const Instruction& instruction) const {
-    const Object& object = input(instruction, 0).as_object();
-    LITEVM_CHECK(instruction.index < object.slots.size(),
-                 "an object of class {} has no attribute number {}", object.class_name,
-                 instruction.index);
-    Value value = object.slots[instruction.index];
-    release_last_uses(instruction);
-    output(instruction) = std::move(value);
-  }
-
-  void set_attribute(const Instruction& instruction) const {
-    Object& object = input(instruction, 0).as_object();
-    LITEVM_CHECK(object.native == nullptr, "an object of class {} cannot be changed",
-                 object.class_name);
-    if (instruction.index >= object.slots.size()) object.slots.resize(instruction.index + 1);
-    object.slots[instruction.index] = input(instruction, 1);
-    release_last_uses(instruction);
-  }
-
-  void call_method(const Instruction& call) {
-    const std::string& name = input(call, 0).as_str();
-    const Object& self = input(call, 1).as_object();
-    const std::string& class_name = self.class_name;
-    if (self.native != nullptr && call.inputs.size() == 2) {
-      if (std::optional<Value> result = self.native->call_method(context_, name)) {
+  const Step* call_method(const Step& call) {
+    const std::string& name = call.inputs[0]->as_str();
+    const Object& self = call.inputs[1]->as_object();
+    const size_t count = call.instruction->inputs.size();
+    if (self.native != nullptr && count == 2) {
+      if (std::optional<Value> result = self.native->call_method(*context_, name)) {
         release_last_uses(call);
-        output(call) = std::move(*result);
-        ++frame_->at;
-        return;
+        *call.out = std::move(*result);
+        return &call + 1;
       }
     }
-    const Function* callee = unit_.find_function(class_name, name);
-    LITEVM_CHECK(callee != nullptr, "class {} has no method {} in this file", class_name, name);
-    std::vector<Value> arguments;
-    for (size_t i = 1; i < call.inputs.size(); ++i) arguments.push_back(take(call.inputs[i]));
-    enter(*callee, std::move(arguments));
+    Routine*& callee = routine_->last_callee;
+    if (callee == nullptr || !is_named(callee->function(), self.class_name, name)) {
+      const Function* function = unit_.find_function(self.class_name, name);
+      LITEVM_CHECK(function != nullptr, "class {} has no method {} in this file", self.class_name,
+                   name);
+      callee = &routine_of(*function);
+    }
+    for (size_t i = 1; i < count; ++i) arguments_.push_back(take_input(call, i));
+    return enter(*callee);
   }
 
-  void enter(const Function& function, std::vector<Value> arguments) {
-    context_.check_deadline();
+  // Takes `arguments_`.
+  const Step* enter(Routine& routine) {
+    const Function& function = routine.function();
+    context_->check_deadline();
     LITEVM_CHECK_AS(Limit, frames_.size() < kMaxCallDepth, "calls are nested more than {} deep",
                     kMaxCallDepth);
-    LITEVM_CHECK(arguments.size() == function.parameter_count, "{} takes {} argument(s), not {}",
-                 function.name, function.parameter_count, arguments.size());
-    arguments.resize(function.register_count);
-    frames_.push_back({&function, function.code.data(), arguments[0], std::move(arguments)});
-    resume_top_frame();
+    LITEVM_CHECK(arguments_.size() == function.parameter_count, "{} takes {} argument(s), not {}",
+                 function.name, function.parameter_count, arguments_.size());
+    const std::span<Value> registers = routine.registers();
+    frames_.push_back({&routine, current_, arguments_[0],
+                       std::vector<Value>(routine.is_running ? registers.size() : 0)});
+    std::vector<Value>& set_aside = frames_.back().set_aside;
+    std::move(registers.begin(), registers.begin() + std::ssize(set_aside), set_aside.begin());
+    std::move(arguments_.begin(), arguments_.end(), registers.begin());
+    arguments_.clear();
+    routine.is_running = true;
+    resume(routine);
+    return current_ = routine.entry();
   }
 
-  void resume_top_frame() {
-    frame_ = &frames_.back();
-    registers_ = frame_->registers.data();
+  void leave() noexcept {
+    Frame& frame = frames_.back();
+    const std::span<Value> registers = frame.routine->registers();
+    for (Value& each : registers) each.reset();
+    std::move(frame.set_aside.begin(), frame.set_aside.end(), registers.begin());
+    frame.routine->is_running = !frame.set_aside.empty();
+    frames_.pop_back();
   }
 
-  [[noreturn]] void raise(const Instruction& instruction) const {
-    const Value& raised_class = input(instruction, 1);
-    throw Error(ErrorKind::Script, input(instruction, 0).as_str(),
-                {.raised_class = raised_class.is_none() ? "" : raised_class.as_str()});
+  void resume(Routine& routine) {
+    routine_ = &routine;
+    registers_ = routine.registers().data();
   }
 
-  [[noreturn]] static void fail_missing_operator() {
-    fail(ErrorKind::Operator, "this operator is not in this build");
-  }
-
-  std::vector<Value> inputs_of(const Instruction& instruction) const {
-    std::vector<Value> inputs;
-    for (const Operand operand : instruction.inputs) inputs.push_back(read(operand));
-    return inputs;
+  const Step* return_from(const Step& step) {
+    Value result = *step.inputs[0];
+    const Step* const caller = frames_.back().caller;
+    leave();
+    if (frames_.empty()) {
+      returned_ = std::move(result);
+      return nullptr;
+    }
+    resume(*frames_.back().routine);
+    *caller->out = std::move(result);
+    return caller + 1;
   }
 
   Error located(const Error& error) const {
-    Failure failure;
-    for (const Frame& frame : frames_)
-      failure.calls.push_back({frame.function, frame.at, frame.self});
-    // The instruction that a prepared operator stands for is the first one behind it.
-    const Instruction*& failed = failure.calls.back().instruction;
-    while (failed->opcode == Opcode::TryPrepared || failed->opcode == Opcode::Release) ++failed;
-    failure.inputs = inputs_of(*failed);
+    if (instruments_.profiler != nullptr) instruments_.profiler->end({});
+    const Step& failed = original_of(*current_);
+    Failure failure{.inputs = copy_inputs(failed)};
+    for (size_t i = 0; i < frames_.size(); ++i) {
+      const Step& step = i + 1 < frames_.size() ? *frames_[i + 1].caller : failed;
+      failure.calls.push_back({&frames_[i].routine->function(), step.instruction, frames_[i].self});
+    }
     return locate(error, unit_, instruments_.debug, failure);
   }
 
-  Context& context_;
   const Unit& unit_;
-  const Value* constants_;
+  std::span<const Value> constants_;
+  std::vector<std::unique_ptr<Routine>> routines_;  // By function. Made when first called.
+  Watched watched_ = Watched::No;
+
+  // The rest is the state of one call.
+  Context* context_ = nullptr;
   Instruments instruments_;
   std::optional<ModulePaths> modules_;  // Made for the first operator that is observed.
   std::vector<Frame> frames_;
-  Frame* frame_ = nullptr;
+  Routine* routine_ = nullptr;  // The top frame's.
   Value* registers_ = nullptr;
-  std::vector<const Value*> pointers_;
+  const Step* current_ = nullptr;  // Brought up to date before anything that can throw.
+  std::vector<Value> arguments_;
   std::vector<Value> results_;
+  Value returned_;
 };
 
-}  // namespace
+Interpreter::Interpreter(const Unit& unit, std::span<const Value> constants)
+    : machine_(std::make_unique<Machine>(unit, constants)) {}
 
-Value interpret(Context& context, const Unit& unit, std::span<const Value> constants,
-                const Function& function, std::vector<Value> arguments, Instruments instruments) {
-  return Interpreter(context, unit, constants, instruments).run(function, std::move(arguments));
+Interpreter::~Interpreter() = default;
+
+Value Interpreter::run(Context& context, const Function& function, std::vector<Value> arguments,
+                       Instruments instruments) {
+  return machine_->run(context, function, std::move(arguments), instruments);
 }
 
 }  // namespace litevm

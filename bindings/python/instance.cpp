@@ -66,6 +66,16 @@ nb::object Instance::run(std::string_view name, const nb::tuple& positional,
   return to_python(result, wrap_tensor, wrap_device);
 }
 
+void Instance::start_profiling(size_t max_events) {
+  take_turn([&] { module_.start_profiling({max_events}); });
+}
+
+Profile Instance::stop_profiling() {
+  Profile profile;
+  take_turn([&] { profile = module_.stop_profiling(); });
+  return profile;
+}
+
 void Instance::save(const std::filesystem::path& path, const SaveOptions& options) {
   take_turn([&] { module_.save(path, options); });
 }

@@ -22,6 +22,9 @@ class Instance {
                        const nanobind::dict& keywords, nanobind::handle wrap_tensor,
                        nanobind::handle wrap_device, nanobind::handle observer);
 
+  void start_profiling(size_t max_events);
+  Profile stop_profiling();
+
   void save(const std::filesystem::path& path, const SaveOptions& options);
   nanobind::bytes save_to_bytes(const SaveOptions& options);
 

@@ -62,6 +62,35 @@ void bind_saving(nb::module_& native) {
   native.def("convert", &convert, nb::call_guard<ReleasedGil>());
 }
 
+nb::tuple fields_of(const ProfileTotal& total) {
+  return nb::make_tuple(lenient_text(total.name), total.count, total.time.count(),
+                        total.multiply_adds, total.gflops());
+}
+
+nb::tuple fields_of(const ProfileEvent& event) {
+  return nb::make_tuple(lenient_text(event.name), event.is_call, lenient_text(event.module_path),
+                        event.start.count(), event.duration.count(), event.multiply_adds,
+                        event.input_shapes, event.output_shapes);
+}
+
+template <auto Member>
+nb::list rows_of(const Profile& profile) {
+  nb::list rows;
+  for (const auto& row : profile.*Member) rows.append(fields_of(row));
+  return rows;
+}
+
+void bind_profile(nb::module_& native) {
+  nb::class_<Profile>(native, "Profile")
+      .def_ro("dropped_events", &Profile::dropped_events)
+      .def("events", &rows_of<&Profile::events>)
+      .def("by_operator", &rows_of<&Profile::by_operator>)
+      .def("by_module", &rows_of<&Profile::by_module>)
+      .def("calls", [](const Profile& self) { return fields_of(self.calls); })
+      .def("table", &Profile::table)
+      .def("chrome_trace", &Profile::chrome_trace);
+}
+
 nb::dict extra_files(const Instance& instance) {
   const Program& program = instance.module().program();
   nb::dict files;
@@ -95,6 +124,8 @@ void bind_instance(nb::module_& native) {
           "source"_a, "threads"_a, "optimize"_a, "simd"_a.none(), "seed"_a.none())
       .def("run", &Instance::run, "name"_a, "positional"_a, "keywords"_a, "wrap_tensor"_a,
            "wrap_device"_a, "observer"_a.none())
+      .def("start_profiling", &Instance::start_profiling)
+      .def("stop_profiling", &Instance::stop_profiling)
       .def("save", &Instance::save)
       .def("save_to_bytes", &Instance::save_to_bytes)
       .def("extra_files", &extra_files)
@@ -158,6 +189,7 @@ void bind(nb::module_& native) {
   bind_source(native);
   bind_tensor(native);
   bind_saving(native);
+  bind_profile(native);
   bind_instance(native);
   bind_operators(native);
   native.def("version", &version);

@@ -23,7 +23,7 @@ void renumber_registers(Function& function) {
   for (Register r = 0; r < function.parameter_count; ++r) renumber(r);
   for (Instruction& instruction : function.code) {
     for (Operand& input : instruction.inputs) {
-      if (input.is_register()) input = Operand::in_register(renumber(input.index()));
+      if (input.is_register()) input = input.renamed(renumber(input.index()));
     }
     for (Register& output : instruction.outputs) output = renumber(output);
   }

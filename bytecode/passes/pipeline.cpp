@@ -1,6 +1,7 @@
 #include "bytecode/passes/pipeline.h"
 
 #include "bytecode/flow_graph.h"
+#include "bytecode/passes/coalesce.h"
 #include "bytecode/passes/dead_code.h"
 #include "bytecode/passes/fold.h"
 #include "bytecode/passes/fuse.h"
@@ -50,6 +51,7 @@ MutableState optimize(Context& context, Unit& unit) {
     if (is_within_flow_limit(fused)) unit.functions[index] = std::move(fused);
     add_shortcuts(context, unit, unit.functions[index], state, shortcuts);
     release_dead_values(unit, unit.functions[index], LastUse::HandOver);
+    coalesce_registers(unit, unit.functions[index]);
   }
   verify(unit);
   return state;

@@ -8,8 +8,10 @@
 #include <litevm/builtin.h>
 #include <litevm/custom_operator.h>
 #include <litevm/error.h>
+#include <litevm/escaping.h>
 #include <litevm/inspect.h>
 #include <litevm/module.h>
+#include <litevm/profile.h>
 #include <litevm/program.h>
 #include <litevm/quantized.h>
 #include <litevm/save.h>

@@ -1,6 +1,7 @@
 // One running instance of a Program, with its own mutable attributes, threads and buffers.
 #pragma once
 
+#include <litevm/profile.h>
 #include <litevm/program.h>
 #include <litevm/save.h>
 #include <litevm/value.h>
@@ -57,6 +58,11 @@ class LITEVM_API Module {
   // that. Fused operators run one by one meanwhile, which is slower. An exception that the observer
   // throws ends the call and reaches the caller as it is. It must not call this Module.
   void set_observer(Observer observer);
+
+  // Times every operator of the calls in between, whether or not they succeed. Operators that were
+  // fused run as one, as they always do. Starting twice, or stopping first, is an error.
+  void start_profiling(const ProfileOptions& options = {});
+  Profile stop_profiling();
 
   // Writes the program as it was loaded, with this instance's current attribute values. The file is
   // replaced whole or not at all, and may be the one that this model was loaded from.

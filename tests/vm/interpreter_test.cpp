@@ -94,7 +94,7 @@ TEST_CASE("a value of the wrong kind is an error that quotes the call") {
 TEST_CASE("an endless loop stops at the deadline") {
   const Unit unit = assemble_top("method forward()\n again:\n jump -> again");
   Context context({.deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(5)});
-  CHECK_ERROR(interpret(context, unit, unit.constants, unit.functions[0], {unit.root}),
+  CHECK_ERROR(Interpreter(unit, unit.constants).run(context, unit.functions[0], {unit.root}),
               "time limit");
 }
 

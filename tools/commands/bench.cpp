@@ -4,6 +4,7 @@
 
 #include "tools/commands/commands.h"
 #include "tools/failure.h"
+#include "tools/output/profile_report.h"
 #include "tools/output/terminal.h"
 #include "tools/output/text.h"
 
@@ -82,6 +83,10 @@ void bench(const BenchOptions& options) {
   } else {
     for (const auto& [name, value] : figures) print("{:<16}{}\n", name, value);
   }
+
+  if (!options.profile) return;
+  const auto repeat = [&] { time_repeatedly(module, call, times.size()); };
+  print_profile(profile_calls(module, *options.profile, repeat), options.json);
 }
 
 }  // namespace litevm::tools

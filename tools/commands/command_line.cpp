@@ -212,6 +212,8 @@ void lite_run(std::vector<std::string> words) {
   add_text(app, "--dump-operators", "FILE.npz",
            "Store every operator's tensors under the keys STEP/MODULE/OPERATOR",
            [&](const std::string& path) { options.operator_dump = path; });
+  add_text(app, "--profile", "TRACE.json", "Store a Chrome trace, and print where the time went",
+           [&](const std::string& path) { options.profile = path; });
   add_call(app, options.call, [&] { run(options); });
   dispatch(app, std::move(words));
 }
@@ -280,6 +282,8 @@ void lite_tool(std::vector<std::string> words) {
   timer.add_flag("--json", timing.json, "Print JSON");
   add_integer(timer, "--runs", "Timed runs after the first (default: a second's worth)", 1,
               kLargestCount, [&](int64_t runs) { timing.runs = runs; });
+  add_text(timer, "--profile", "TRACE.json", "Then profile as many calls again, as lite_run does",
+           [&](const std::string& path) { timing.profile = path; });
   add_call(timer, timing.call, [&] { bench(timing); });
 
   dispatch(app, std::move(words));

@@ -16,12 +16,14 @@ struct RunOptions {
   std::optional<std::string> labels;
   std::optional<std::string> output;
   std::optional<std::string> operator_dump;
+  std::optional<std::string> profile;
 };
 
 struct BenchOptions {
   CallOptions call;
   bool json = false;
   std::optional<size_t> runs;
+  std::optional<std::string> profile;
 };
 
 struct OpsOptions {

@@ -1,10 +1,13 @@
 #include <litevm/error.h>
 
+#include <array>
+
 #include "tools/commands/commands.h"
 #include "tools/failure.h"
 #include "tools/input/labels.h"
 #include "tools/output/npz.h"
 #include "tools/output/operator_dump.h"
+#include "tools/output/profile_report.h"
 #include "tools/output/result.h"
 
 namespace litevm::tools {
@@ -25,18 +28,26 @@ Value run_and_dump(Module module, Call call, const std::string& path) {
   return result;
 }
 
-bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
-  return weakly_canonical(absolute(a)) == weakly_canonical(absolute(b));
+void check_outputs_differ(const RunOptions& options) {
+  const std::array outputs{std::pair("--output", options.output),
+                           std::pair("--dump-operators", options.operator_dump),
+                           std::pair("--profile", options.profile)};
+  const auto place = [](const std::filesystem::path& path) {
+    return weakly_canonical(absolute(path));
+  };
+  for (auto a = outputs.begin(); a != outputs.end(); ++a) {
+    for (auto b = a + 1; b != outputs.end(); ++b) {
+      if (a->second && b->second && place(*a->second) == place(*b->second))
+        fail<UsageError>("{} and {} both name {}", a->first, b->first, *a->second);
+    }
+  }
 }
 
 }  // namespace
 
 void run(const RunOptions& options) {
   constexpr size_t kDefaultTop = 5;
-  if (options.output && options.operator_dump &&
-      is_same_file(*options.output, *options.operator_dump)) {
-    fail<UsageError>("--output and --dump-operators both name {}", *options.output);
-  }
+  check_outputs_differ(options);
   std::optional<std::vector<std::string>> labels;
   if (options.labels) {
     labels = concerning<UsageError>("--labels " + *options.labels,
@@ -45,9 +56,17 @@ void run(const RunOptions& options) {
 
   Module module(load_program(options.call.model, options.call.load), options.call.module);
   Call call = read_call(module, options.call);
-  const Value result = options.operator_dump
-                           ? run_and_dump(module, std::move(call), *options.operator_dump)
-                           : module.run_method(call.method, std::move(call.arguments));
+  Value result;
+  const auto run_call = [&] {
+    result = options.operator_dump ? run_and_dump(module, std::move(call), *options.operator_dump)
+                                   : module.run_method(call.method, std::move(call.arguments));
+  };
+  std::string table;
+  if (options.profile) {
+    table = profile_calls(module, *options.profile, run_call);
+  } else {
+    run_call();
+  }
 
   const std::vector<Tensor> tensors = tensors_in(result);
   if (options.output) write_npz(*options.output, tensors);
@@ -59,6 +78,7 @@ void run(const RunOptions& options) {
   } else {
     print_summary(result);
   }
+  if (options.profile) print_profile(table, options.json);
 }
 
 }  // namespace litevm::tools

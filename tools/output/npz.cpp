@@ -1,6 +1,5 @@
 #include "tools/output/npz.h"
 
-#include <unistd.h>
 #include <zip.h>
 
 #include <cerrno>
@@ -53,20 +52,17 @@ void write_bytes(zipFile zip, std::string_view bytes) {
 
 }  // namespace
 
-NpzWriter::NpzWriter(const fs::path& path) : subject_("cannot write " + path.string()) {
+NpzWriter::NpzWriter(const fs::path& path)
+    : subject_("cannot write " + path.string()),
+      file_(concerning(subject_, [&] { return Replacement(path); })) {
   concerning(subject_, [&] {
-    // Renaming would replace a device, a pipe or a link, where the user meant to write through it.
-    if (fs::exists(path) && !fs::is_regular_file(path)) fail("it is not a regular file");
-    destination_ = fs::weakly_canonical(path);
-    partial_ = destination_.parent_path() / fmt::format(".lite_run-{}.partial", getpid());
-    zip_ = zipOpen64(partial_.c_str(), APPEND_STATUS_CREATE);
+    zip_ = zipOpen64(file_.partial().c_str(), APPEND_STATUS_CREATE);
     check_zip(zip_ != nullptr);
   });
 }
 
 NpzWriter::~NpzWriter() {
   if (zip_ != nullptr) zipClose(zip_, nullptr);
-  unlink(partial_.c_str());
 }
 
 void NpzWriter::add(const std::string& key, const Tensor& tensor) {
@@ -87,7 +83,7 @@ void NpzWriter::add(const std::string& key, const Tensor& tensor) {
 void NpzWriter::commit() {
   concerning(subject_, [&] {
     check_zip(zipClose(std::exchange(zip_, nullptr), nullptr) == ZIP_OK);
-    fs::rename(partial_, destination_);
+    file_.commit();
   });
 }
 

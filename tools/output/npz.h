@@ -7,6 +7,8 @@
 #include <span>
 #include <string>
 
+#include "tools/output/replacement.h"
+
 namespace litevm::tools {
 
 // Writes each tensor at once, beside the destination, which only commit() replaces.
@@ -22,8 +24,7 @@ class NpzWriter {
 
  private:
   std::string subject_;
-  std::filesystem::path destination_;
-  std::filesystem::path partial_;
+  Replacement file_;
   void* zip_ = nullptr;  // minizip's zipFile.
 };
 

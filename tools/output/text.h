@@ -1,6 +1,7 @@
-// Making text safe to show. A model or labels file may hold any bytes, terminal commands included.
+// Putting text together. Whatever comes from a model or a labels file is escaped first.
 #pragma once
 
+#include <litevm/escaping.h>
 #include <litevm/tensor.h>
 
 #include <string>
@@ -8,15 +9,10 @@
 
 namespace litevm::tools {
 
-bool is_utf8(std::string_view text);
-
-// Writes control characters and invalid UTF-8 as escapes such as \x1b.
-std::string printable(std::string_view text);
-// The same, but keeps newlines and tabs.
-std::string printable_lines(std::string_view text);
-
-// A quoted JSON string, in which invalid UTF-8 has become U+FFFD.
-std::string json_string(std::string_view text);
+using escaping::is_utf8;
+using escaping::json_string;
+using escaping::printable;
+using escaping::printable_lines;
 
 // Each item as `show` gives it, with commas between.
 template <class Items, class Show>
@@ -31,6 +27,8 @@ std::string joined(const Items& items, Show show) {
 }
 
 // "[1, 3, 224, 224]"
-std::string bracketed(IntSpan numbers);
+inline std::string bracketed(IntSpan numbers) {
+  return "[" + joined(numbers, [](int64_t number) { return std::to_string(number); }) + "]";
+}
 
 }  // namespace litevm::tools

@@ -8,11 +8,13 @@ from litevm import _native
 from litevm._errors import Error, Frame, ScriptError
 from litevm._files import convert
 from litevm._module import Module, export_operator_list, load, simd_targets
+from litevm._profile import Profile
 
 __all__ = [
     "Error",
     "Frame",
     "Module",
+    "Profile",
     "ScriptError",
     "convert",
     "export_operator_list",

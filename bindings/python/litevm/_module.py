@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 from litevm import _files, _native
 from litevm._convert import to_numpy
 from litevm._files import ExtraFiles, FileFormat, FilePath, ModelSource
+from litevm._profile import Profile
 
 Observer = Callable[[str, str, tuple[Any, ...]], object]
 
@@ -83,6 +84,23 @@ class Module:
             yield
         finally:
             self._observer = previous
+
+    @contextlib.contextmanager
+    def profile(self, max_events: int = 100_000) -> Iterator[Profile]:
+        """Time every operator of the calls made inside a `with` block, even ones that fail.
+
+        Args:
+            max_events: Later events are not kept, but still count in the totals.
+        """
+        max_events = operator.index(max_events)
+        if not 0 <= max_events < 2**63:
+            raise ValueError(f"max_events must be between 0 and 2**63, got {max_events}")
+        profile = Profile()
+        self._instance.start_profiling(max_events)
+        try:
+            yield profile
+        finally:
+            profile._finished = self._instance.stop_profiling()
 
     def save(
         self,

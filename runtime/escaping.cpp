@@ -1,4 +1,4 @@
-#include "tools/output/text.h"
+#include <litevm/escaping.h>
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <bit>
 #include <optional>
 
-namespace litevm::tools {
+namespace litevm::escaping {
 namespace {
 
 struct Character {
@@ -92,8 +92,4 @@ std::string json_string(std::string_view text) {
   return result + '"';
 }
 
-std::string bracketed(IntSpan numbers) {
-  return "[" + joined(numbers, [](int64_t number) { return std::to_string(number); }) + "]";
-}
-
-}  // namespace litevm::tools
+}  // namespace litevm::escaping

@@ -126,7 +126,7 @@ def _ncnn() -> tuple[str, Loader]:
         arrays = [
             each[0].astype(np.int32) if each.dtype == np.int64 else each[0] for each in inputs
         ]
-        outputs = sorted(net.output_names())
+        outputs = sorted(name for name in net.output_names() if name.startswith("out"))
 
         def call() -> Any:
             with net.create_extractor() as extractor:

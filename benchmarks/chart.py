@@ -5,7 +5,7 @@ from html import escape
 
 from figures import Figures, latency
 from report import MILLISECOND, rounded
-from runners import LIBRARIES
+from runners import LIBRARIES, is_tried
 from suite import title
 
 _COLUMNS = 3
@@ -13,7 +13,7 @@ _MARGIN = 20
 _HEADING_HEIGHT = 70
 _PANEL_WIDTH = 280
 _NAME_WIDTH = 100
-_BAR_WIDTH = 116
+_BAR_WIDTH = 106
 _ROW_HEIGHT = 17
 
 # With its own background, the chart is legible even if the page's theme is not the system's.
@@ -41,7 +41,7 @@ def _panel(name: str, times: dict[str, float | None], left: int, top: int) -> li
         style, colour = ("strong", "ours") if library == "litevm" else ("plain", "peer")
         shapes.append(_text(left, y + 10, LIBRARIES[library], style))
         if seconds is None:
-            shapes.append(_text(x, y + 10, "no result"))
+            shapes.append(_text(x, y + 10, "no result" if is_tried(library, name) else "not tried"))
             continue
         width = _BAR_WIDTH * fastest / seconds
         shapes.append(f'<rect x="{x}" y="{y}" width="{width:.1f}" height="12" class="{colour}"/>')

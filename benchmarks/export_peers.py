@@ -56,7 +56,7 @@ def to_executorch(case: Case, path: Path) -> None:
 
 
 def to_ncnn(case: Case, path: Path) -> None:
-    graph = case.file("for_ncnn.pt" if case.was_tried("for_ncnn.pt") else "traced.pt")
+    graph = case.file("for_ncnn.pt" if case.has_outcome("for_ncnn.pt") else "traced.pt")
     command = [
         str(distribution("pnnx").locate_file("pnnx/pnnx")),
         "model.pt",

@@ -6,8 +6,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from runners import FLOAT_ONLY, PEER_FILES
-from suite import ROOT, Case, is_int8, is_model
+from runners import PEER_FILES, is_tried
+from suite import ROOT, Case, is_model
 
 
 def _run(python: Path, script: str, paths: list[Path]) -> None:
@@ -30,7 +30,7 @@ def export(cases: list[Case], libraries: Iterable[str], peers_python: Path) -> N
         case.folder / file
         for case in cases
         for library, file in PEER_FILES.items()
-        if library in libraries and is_model(case.name) and not case.was_tried(file)
-        if not (is_int8(case.name) and library in FLOAT_ONLY)
+        if library in libraries and is_model(case.name) and is_tried(library, case.name)
+        if not case.has_outcome(file)
     ]
     _run(peers_python, "export_peers.py", unconverted)

@@ -9,7 +9,7 @@ from pathlib import Path
 import programs
 from adapters import Job
 from figures import Figures, Series, StartUp, latency
-from runners import FLOAT_ONLY, Instance, RunnerError, Workers, runners_of
+from runners import Instance, RunnerError, Workers, is_tried, runners_of
 from suite import Case, NotExportedError, is_int8, title
 
 REPEATED_CALLS = 3
@@ -96,7 +96,7 @@ class Bench:
     def _start(self, series: Series, owner: ExitStack) -> Instance | None:
         """Loads and calls the model in a new process, or else notes what the problem is."""
         case, library = self._case(series.case), series.runner.library
-        if is_int8(case.name) and library in FLOAT_ONLY:
+        if not is_tried(library, case.name):
             series.problem = "not tried: it quantizes models itself, to other weights"
         if series.problem:
             return None

@@ -29,8 +29,6 @@ PEER_FILES = {
     "executorch": "model.pte",
     "ncnn": "ncnn.param",
 }
-# Their int8 models come from quantizers of their own, so the weights would not be the same.
-FLOAT_ONLY = ("executorch", "ncnn")
 INT8_ENGINES = ("qnnpack", "fbgemm", "x86", "onednn")
 
 _AVX2_SWITCHES = {
@@ -54,6 +52,11 @@ class Runner:
     def has_avx2_switch(self) -> bool:
         # optimize_for_mobile hands the work to XNNPACK, which has none.
         return self.file in ("model.ptl", "openvino.xml")
+
+
+def is_tried(library: str, case_name: str) -> bool:
+    """These two make int8 models with quantizers of their own, so their weights would differ."""
+    return not (is_int8(case_name) and library in ("executorch", "ncnn"))
 
 
 def runners_of(library: str, case_name: str) -> list[Runner]:

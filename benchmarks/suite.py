@@ -108,7 +108,7 @@ class Case:
             raise NotExportedError(note.read_text())
         return self.folder / file
 
-    def was_tried(self, file: str) -> bool:
+    def has_outcome(self, file: str) -> bool:
         return (self.folder / file).exists() or self.failure_note(file).exists()
 
     def make(self, file: str, write: Callable[[Path], object]) -> None:

@@ -24,6 +24,8 @@ import numpy as np
 from adapters import ADAPTERS, Call, Job, Loader
 from suite import Array, Case, brief
 
+_PR_SET_PDEATHSIG = 1
+
 
 def memory_bytes(field: str) -> int:
     status = Path("/proc/self/status").read_text()
@@ -123,6 +125,8 @@ def main() -> None:
         if os.fork() == 0:
             try:
                 signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                # A stopped process would not notice that the driver has gone.
+                ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
                 serve_model(Connection(descriptors[0]), load, library_pages)
             finally:
                 os._exit(0)

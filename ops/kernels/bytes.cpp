@@ -6,7 +6,7 @@
 #define HWY_TARGET_INCLUDE "ops/kernels/bytes.cpp"
 #include <hwy/foreach_target.h>
 
-#include "ops/kernels/int8-inl.h"
+#include "ops/kernels/int8_dot-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace litevm::kernels::HWY_NAMESPACE {
@@ -16,7 +16,6 @@ namespace {
 // come by value, since a store of bytes could otherwise change them as far as the compiler knows.
 
 using Bytes = hn::ScalableTag<uint8_t>;
-using EightBytes = hn::CappedTag<uint8_t, 8>;
 using OneByte = hn::CappedTag<uint8_t, 1>;
 
 template <class D>
@@ -48,22 +47,43 @@ HWY_INLINE void store_rounded(D d, hn::Vec<D> steps, const ByteOutput& output, u
   store_steps(d, round_small(d, bounded), output, to);
 }
 
-template <class D>
-HWY_INLINE int64_t add_fixed_from(D d, const BytePair pair, const uint8_t* a, const uint8_t* b,
-                                  int64_t at, int64_t count, uint8_t* to) {
-  const hn::Rebind<int32_t, D> ints;
-  const int32_t flip = pair.output.flip;
-  const auto lowers_negatives = hn::Set(ints, pair.rounds_halves_up ? 0 : -1);
-  for (; at + kLanesOf<D> <= count; at += kLanesOf<D>) {
-    const auto left = load_steps(d, a + at, flip, pair.zeros[0]);
-    const auto right = load_steps(d, b + at, flip, pair.zeros[1]);
-    auto sum = hn::Add(hn::Mul(left, hn::Set(ints, pair.multipliers[0])),
-                       hn::Mul(right, hn::Set(ints, pair.multipliers[1])));
-    sum = hn::Add(sum, hn::And(hn::ShiftRight<31>(sum), lowers_negatives));
-    const auto halves = hn::ShiftRightSame(sum, pair.shift - 1);
-    store_steps(d, hn::ShiftRight<1>(hn::Add(halves, hn::Set(ints, 1))), pair.output, to + at);
+// A multiplier is split in two, so that both halves fit a dot product of int16.
+void add_fixed(const BytePair pair, const uint8_t* a, const uint8_t* b, int64_t count,
+               uint8_t* to) {
+  constexpr int kLowBits = 11;
+  constexpr int32_t kLowMask = (1 << kLowBits) - 1;
+  const auto [left, right] = pair.multipliers;
+  const auto lows = hn::Set(Ints(), (left & kLowMask) | (right & kLowMask) << 16);
+  const auto highs = hn::Set(Ints(), left >> kLowBits | right >> kLowBits << 16);
+  const auto bias = hn::Set(Ints(), -(left * pair.zeros[0] + right * pair.zeros[1]));
+  const auto lowers_negatives = hn::Set(Ints(), pair.rounds_halves_up ? 0 : -1);
+  const Narrower narrower(pair.output.zero, pair.output.low, pair.output.flip);
+  std::array<uint8_t, kStrip> staged[3] = {};
+  for (int64_t at = 0; at < count; at += kStrip) {
+    const bool is_whole = at + kStrip <= count;
+    const uint8_t* operands[2] = {a + at, b + at};
+    for (int i = 0; !is_whole && i < 2; ++i) {
+      std::copy_n(operands[i], count - at, staged[i].data());
+      operands[i] = staged[i].data();
+    }
+    hn::Vec<Ints> steps[4];
+    spread<Pairs>(Ints(), operands, 0, static_cast<uint8_t>(pair.output.flip), steps);
+    LITEVM_UNROLLED
+    for (auto& step : steps) {
+      Pairs::Sums<Ints> low;
+      Pairs::Sums<Ints> high;
+      low.start(bias);
+      low.add(step, lows);
+      high.start(hn::Zero(Ints()));
+      high.add(step, highs);
+      auto sum = hn::Add(low.total(), hn::ShiftLeft<kLowBits>(high.total()));
+      sum = hn::Add(sum, hn::And(hn::ShiftRight<31>(sum), lowers_negatives));
+      const auto halves = hn::ShiftRightSame(sum, pair.shift - 1);
+      step = hn::ShiftRight<1>(hn::Add(halves, hn::Set(Ints(), 1)));
+    }
+    narrower.store_blocks(Ints(), steps, is_whole ? to + at : staged[2].data());
+    if (!is_whole) std::copy_n(staged[2].data(), count - at, to + at);
   }
-  return at;
 }
 
 template <class D>
@@ -100,13 +120,13 @@ HWY_INLINE int64_t multiply_from(D d, const BytePair pair, const uint8_t* a, con
 template <class D>
 HWY_INLINE int64_t combine_from(D d, const BytePair& pair, const uint8_t* a, const uint8_t* b,
                                 int64_t at, int64_t count, uint8_t* to) {
-  if (pair.kind == BytePair::Kind::FixedSum) return add_fixed_from(d, pair, a, b, at, count, to);
   if (pair.kind == BytePair::Kind::RealSum) return add_reals_from(d, pair, a, b, at, count, to);
   return multiply_from(d, pair, a, b, at, count, to);
 }
 
 void combine_run(const BytePair& pair, const uint8_t* a, const uint8_t* b, int64_t count,
                  uint8_t* to) {
+  if (pair.kind == BytePair::Kind::FixedSum) return add_fixed(pair, a, b, count, to);
   const int64_t at = combine_from(Floats(), pair, a, b, 0, count, to);
   if (at < count) combine_from(OneFloat(), pair, a, b, at, count, to);
 }
@@ -131,66 +151,114 @@ void affine_run(const ByteAffine& affine, const uint8_t* from, int64_t count, ui
               to);
 }
 
+// Calls visit(offset from window.first) for each pixel of the window.
+template <class Visit>
+HWY_INLINE void walk(const ByteWindow& window, const Visit& visit) {
+  for (int64_t z = 0; z < window.counts[0]; ++z) {
+    for (int64_t y = 0; y < window.counts[1]; ++y) {
+      for (int64_t x = 0; x < window.counts[2]; ++x)
+        visit(z * window.steps[0] + y * window.steps[1] + x * window.steps[2]);
+    }
+  }
+}
+
+// Four results at a time share the cost of walking the window. Past the last, that one repeats.
 template <class D>
-HWY_INLINE int64_t max_from(D d, const ByteWindow window, int64_t at, int64_t channels,
-                            int32_t flip, uint8_t* to) {
+HWY_FLATTEN void max_with(const ByteWindow window, int64_t channels, int32_t flip, uint8_t* to) {
+  if constexpr (kLanesOf < D >> 1) {
+    using Next = hn::CappedTag<uint8_t, kLanesOf<D> <= 8 ? 1 : kLanesOf<D> / 2>;
+    if (channels < kLanesOf<D>) return max_with<Next>(window, channels, flip, to);
+  }
+  const D d;
   const auto flips = hn::Set(d, static_cast<uint8_t>(flip));
-  for (; at + kLanesOf<D> <= channels; at += kLanesOf<D>) {
-    auto most = hn::Zero(d);
-    for (int64_t z = 0; z < window.counts[0]; ++z) {
-      for (int64_t y = 0; y < window.counts[1]; ++y) {
-        const uint8_t* row = window.first + z * window.steps[0] + y * window.steps[1] + at;
-        for (int64_t x = 0; x < window.counts[2]; ++x)
-          most = hn::Max(most, hn::Xor(hn::LoadU(d, row + x * window.steps[2]), flips));
+  for (int64_t first = 0; first < window.repeats; first += 4) {
+    for (int64_t next = 0; next < channels; next += kLanesOf<D>) {
+      const int64_t at = vector_start<D>(next, channels);
+      hn::Vec<D> most[4];
+      const uint8_t* from[4];
+      LITEVM_UNROLLED
+      for (int i = 0; i < 4; ++i) {
+        most[i] = hn::Zero(d);
+        from[i] = window.first + std::min(first + i, window.repeats - 1) * window.stride + at;
+      }
+      walk(window, [&](int64_t offset) HWY_ATTR {
+        LITEVM_UNROLLED
+        for (int i = 0; i < 4; ++i)
+          most[i] = hn::Max(most[i], hn::Xor(hn::LoadU(d, from[i] + offset), flips));
+      });
+      LITEVM_UNROLLED
+      for (int i = 0; i < 4; ++i) {
+        hn::StoreU(hn::Xor(most[i], flips), d,
+                   to + std::min(first + i, window.repeats - 1) * channels + at);
       }
     }
-    hn::StoreU(hn::Xor(most, flips), d, to + at);
   }
-  return at;
 }
 
 void max_run(const ByteWindow& window, int64_t channels, int32_t flip, uint8_t* to) {
-  int64_t at = max_from(Bytes(), window, 0, channels, flip, to);
-  at = max_from(EightBytes(), window, at, channels, flip, to);
-  max_from(OneByte(), window, at, channels, flip, to);
+  max_with<Bytes>(window, channels, flip, to);
 }
 
-// `Width` vectors at a time share the cost of walking the window.
-template <int64_t Width, class D>
-HWY_INLINE int64_t average_from(D d, const ByteWindow window, int64_t at, int64_t channels,
-                                const ByteAverage average, uint8_t* to) {
-  const hn::Rebind<int32_t, D> ints;
-  for (; at + Width * kLanesOf<D> <= channels; at += Width * kLanesOf<D>) {
-    hn::Vec<decltype(ints)> sums[Width];
-    LITEVM_UNROLLED
-    for (auto& sum : sums) sum = hn::Set(ints, average.bias);
-    for (int64_t z = 0; z < window.counts[0]; ++z) {
-      for (int64_t y = 0; y < window.counts[1]; ++y) {
-        const uint8_t* row = window.first + z * window.steps[0] + y * window.steps[1] + at;
-        for (int64_t x = 0; x < window.counts[2]; ++x) {
-          const uint8_t* pixel = row + x * window.steps[2];
-          LITEVM_UNROLLED
-          for (int64_t i = 0; i < Width; ++i)
-            sums[i] =
-                hn::Add(sums[i], load_levels(d, pixel + i * kLanesOf<D>, average.output.flip));
+#if HWY_TARGET != HWY_SCALAR
+HWY_INLINE void average_strips(const ByteWindow window, int64_t channels, const ByteAverage average,
+                               uint8_t* to) {
+  const hn::Repartition<int16_t, Ints> shorts;
+  const auto flips = hn::Set(Bytes(), static_cast<uint8_t>(average.output.flip));
+  const Narrower narrower(average.output.zero, average.output.low, average.output.flip);
+  for (int64_t result = 0; result < window.repeats; ++result, to += channels) {
+    for (int64_t next = 0; next < channels; next += kStrip) {
+      const int64_t at = vector_start<Bytes>(next, channels);
+      const uint8_t* from = window.first + result * window.stride + at;
+      hn::Vec<Ints> sums[4];
+      LITEVM_UNROLLED
+      for (auto& sum : sums) sum = hn::Set(Ints(), average.bias);
+      walk(window, [&](int64_t offset) HWY_ATTR {
+        const auto levels = hn::Xor(hn::LoadU(Bytes(), from + offset), flips);
+        LITEVM_UNROLLED
+        for (int i = 0; i < 4; i += 2) {
+          const auto half =
+              hn::BitCast(shorts, i == 0 ? hn::InterleaveLower(Bytes(), levels, hn::Zero(Bytes()))
+                                         : hn::InterleaveUpper(Bytes(), levels, hn::Zero(Bytes())));
+          sums[i] = hn::Add(sums[i], hn::ZipLower(Ints(), half, hn::Zero(shorts)));
+          sums[i + 1] = hn::Add(sums[i + 1], hn::ZipUpper(Ints(), half, hn::Zero(shorts)));
         }
+      });
+      LITEVM_UNROLLED
+      for (auto& sum : sums) {
+        const auto scaled =
+            hn::Mul(hn::ConvertTo(Floats(), sum), hn::Set(Floats(), average.factor));
+        sum = round_to_steps(Floats(), hn::Add(scaled, hn::Set(Floats(), average.addend)));
       }
-    }
-    LITEVM_UNROLLED
-    for (int64_t i = 0; i < Width; ++i) {
-      const auto scaled = hn::Mul(hn::ConvertTo(d, sums[i]), hn::Set(d, average.factor));
-      store_rounded(d, hn::Add(scaled, hn::Set(d, average.addend)), average.output,
-                    to + at + i * kLanesOf<D>);
+      narrower.store_blocks(Ints(), sums, to + at);
     }
   }
-  return at;
+}
+#endif
+
+template <class D>
+HWY_INLINE void average_vectors(D d, const ByteWindow window, int64_t channels,
+                                const ByteAverage average, uint8_t* to) {
+  for (int64_t result = 0; result < window.repeats; ++result, to += channels) {
+    for (int64_t next = 0; next < channels; next += kLanesOf<D>) {
+      const int64_t at = vector_start<D>(next, channels);
+      const uint8_t* from = window.first + result * window.stride + at;
+      auto sum = hn::Set(hn::Rebind<int32_t, D>(), average.bias);
+      walk(window, [&](int64_t offset) HWY_ATTR {
+        sum = hn::Add(sum, load_levels(d, from + offset, average.output.flip));
+      });
+      const auto scaled = hn::Mul(hn::ConvertTo(d, sum), hn::Set(d, average.factor));
+      store_rounded(d, hn::Add(scaled, hn::Set(d, average.addend)), average.output, to + at);
+    }
+  }
 }
 
-void average_run(const ByteWindow& window, int64_t channels, const ByteAverage& average,
-                 uint8_t* to) {
-  int64_t at = average_from<4>(Floats(), window, 0, channels, average, to);
-  at = average_from<1>(Floats(), window, at, channels, average, to);
-  average_from<1>(OneFloat(), window, at, channels, average, to);
+HWY_FLATTEN void average_run(const ByteWindow& window, int64_t channels, const ByteAverage& average,
+                             uint8_t* to) {
+#if HWY_TARGET != HWY_SCALAR
+  if (channels >= kStrip) return average_strips(window, channels, average, to);
+#endif
+  if (channels >= kLanes) return average_vectors(Floats(), window, channels, average, to);
+  average_vectors(OneFloat(), window, channels, average, to);
 }
 
 template <class D>

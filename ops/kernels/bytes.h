@@ -53,11 +53,14 @@ struct ByteAffine {
 void affine_bytes(SimdTarget target, const ByteAffine& affine, const uint8_t* from, int64_t count,
                   uint8_t* to);
 
-// The pixels of a channels-last volume that one result is pooled from.
+// The pixels of a channels-last volume that one result is pooled from. The next `repeats` - 1
+// results have the same window, moved by `stride` bytes each time. The output may not be the input.
 struct ByteWindow {
   const uint8_t* first;
   std::array<int64_t, 3> counts;
   std::array<int64_t, 3> steps;
+  int64_t repeats = 1;
+  int64_t stride = 0;
 };
 
 void max_of_bytes(SimdTarget target, const ByteWindow& window, int64_t channels, int32_t flip,

@@ -3,6 +3,7 @@
 
 #include <litevm/system.h>
 
+#include <array>
 #include <cstdint>
 
 namespace litevm::kernels {
@@ -19,5 +20,8 @@ void quantize_bytes(SimdTarget target, const float* from, int64_t count, ByteEnc
 
 void dequantize_bytes(SimdTarget target, const uint8_t* from, int64_t count, ByteEncoding encoding,
                       float* to);
+
+// The least and the greatest of one or more values. Both are NaN if any value is.
+std::array<float, 2> find_range(SimdTarget target, const float* values, int64_t count);
 
 }  // namespace litevm::kernels

@@ -5,8 +5,9 @@
 
 namespace litevm::kernels {
 
-PackedInt8Filter pack_int8_depthwise(const Context& context, const Int8FilterShape& shape,
-                                     const int8_t* weights, const int32_t* zero_points);
+// Fills in the filter's weights and totals.
+void pack_int8_depthwise(const Context& context, const Int8Weights& weights,
+                         PackedInt8Filter& filter);
 
 void convolve_int8_depthwise(const Context& context, const PackedInt8Filter& filter,
                              const Int8Input& input, const Int8Output& output);

@@ -3,8 +3,7 @@
 #include <cmath>
 
 #include "core/copy.h"
-#include "ops/kernels/reduction.h"
-#include "ops/kernels/scratch.h"
+#include "ops/kernels/int8_conversion.h"
 
 namespace litevm::quantized {
 namespace {
@@ -22,13 +21,11 @@ float checked_scale(float scale) {
   return scale;
 }
 
-std::pair<float, float> range_of(const Context& context, const Tensor& real) {
+std::array<float, 2> range_of(const Context& context, const Tensor& real) {
   LITEVM_CHECK(real.dtype() == DType::Float32, "expected a float32 tensor, got {}", real.dtype());
   if (real.numel() == 0) return {0, 0};
   const Tensor dense = is_dense(real.shape(), real.strides()) ? real : contiguous(context, real);
-  const float* data = dense.data<float>();
-  return {data[kernels::find_extreme(context.simd(), data, real.numel(), false)],
-          data[kernels::find_extreme(context.simd(), data, real.numel(), true)]};
+  return kernels::find_range(context.simd(), dense.data<float>(), real.numel());
 }
 
 }  // namespace
@@ -41,8 +38,9 @@ IntegerLayer::IntegerLayer(const Context& context, const Tensor& weight,
                weight.shape());
   LITEVM_CHECK(groups > 0 && weight.size(0) % groups == 0,
                "weights of shape {} cannot be split into {} groups", weight.shape(), groups);
-  shape_ = {groups, weight.size(0) / groups, weight.size(1),
-            count_elements(weight.shape().subspan(2)), is_transposed};
+  shape_ = {groups,         weight.size(0) / groups,
+            weight.size(1), count_elements(weight.shape().subspan(2)),
+            is_transposed,  weight.rank() > 2 ? weight.shape().back() : 1};
   if (is_transposed) std::swap(shape_.outputs, shape_.inputs);
 
   const int64_t channels = output_channels();
@@ -59,38 +57,86 @@ IntegerLayer::IntegerLayer(const Context& context, const Tensor& weight,
   scales_ = context.empty({channels}, DType::Float64);
   zero_points_ = context.empty({channels}, DType::Int32);
   const Quantization& quantization = quantization_of(weight);
-  if (!quantization.axis) {
+  if (quantization.axis) {
+    LITEVM_CHECK(
+        quantization.axis == (is_transposed ? 1 : 0) && quantization.scales.numel() == channels &&
+            is_integer(quantization.zero_points.dtype()),
+        "expected a scale and an integer zero point for each of {} output channels", channels);
+    for (const int64_t zero_point : quantization.zero_points.to_vector<int64_t>())
+      check_zero_point(zero_point, DType::QInt8);
+    copy_into(context, scales_, quantization.scales);
+    copy_into(context, zero_points_, quantization.zero_points);
+  } else {
     const QParams qparams = qparams_of(weight);
     fill(context, scales_, qparams.scale);
     fill(context, zero_points_, qparams.zero_point);
-    return;
   }
-  LITEVM_CHECK(
-      quantization.axis == (is_transposed ? 1 : 0) && quantization.scales.numel() == channels &&
-          is_integer(quantization.zero_points.dtype()),
-      "expected a scale and an integer zero point for each of {} output channels", channels);
-  for (const int64_t zero_point : quantization.zero_points.to_vector<int64_t>())
-    check_zero_point(zero_point, DType::QInt8);
-  copy_into(context, scales_, quantization.scales);
-  copy_into(context, zero_points_, quantization.zero_points);
+  const int32_t* zero_points = zero_points_.data<int32_t>();
+  if (std::count(zero_points, zero_points + channels, 0) == channels) zero_points_ = {};
+  narrow_scales_ = context.empty({channels}, DType::Float32);
+  copy_into(context, narrow_scales_, scales_);
+  scale_range_ = range_of(context, narrow_scales_);
 }
 
-const kernels::PackedInt8Filter& IntegerLayer::packed(const Context& context) const {
+const kernels::PackedInt8Filter& IntegerLayer::packed(const Context& context,
+                                                      kernels::Int8Method method) const {
   const std::scoped_lock lock(mutex_);
-  if (packed_) return *packed_;
-  // The weights as [group, output, window..., input].
-  const size_t output_axis = shape_.is_transposed ? 1 : 0;
-  Dims shape{shape_.groups, shape_.outputs};
-  Dims strides{shape_.groups == 1 ? 0 : weight_.size(0) / shape_.groups * weight_.stride(0),
-               weight_.stride(output_axis)};
-  shape.append(weight_.shape().begin() + 2, weight_.shape().end());
-  strides.append(weight_.strides().begin() + 2, weight_.strides().end());
-  shape.push_back(shape_.inputs);
-  strides.push_back(weight_.stride(1 - output_axis));
-  const Tensor dense =
-      contiguous(context, as_integers(weight_).view_with(shape, strides, weight_.offset()));
-  return packed_.emplace(kernels::pack_int8_filter(context, shape_, dense.data<int8_t>(),
-                                                   zero_points_.data<int32_t>()));
+  std::optional<kernels::PackedInt8Filter>& filter = packed_[static_cast<size_t>(method)];
+  if (filter) return *filter;
+  Tensor dense = as_integers(weight_);
+  const bool taps_adjoin = !shape_.is_transposed && dense.is_contiguous();
+  if (!taps_adjoin) {
+    // The weights as [group, output, window..., input].
+    const size_t output_axis = shape_.is_transposed ? 1 : 0;
+    Dims shape{shape_.groups, shape_.outputs};
+    Dims strides{shape_.groups == 1 ? 0 : weight_.size(0) / shape_.groups * weight_.stride(0),
+                 weight_.stride(output_axis)};
+    shape.append(weight_.shape().begin() + 2, weight_.shape().end());
+    strides.append(weight_.strides().begin() + 2, weight_.strides().end());
+    shape.push_back(shape_.inputs);
+    strides.push_back(weight_.stride(1 - output_axis));
+    dense = contiguous(context, dense.view_with(shape, strides, weight_.offset()));
+  }
+  const int32_t* zero_points = zero_points_.defined() ? zero_points_.data<int32_t>() : nullptr;
+  filter = kernels::pack_int8_filter(context, shape_,
+                                     {dense.data<int8_t>(), zero_points, taps_adjoin}, method);
+  if (is_dense(weight_.shape(), weight_.strides()))
+    storage_of(weight_).drop_pages(weight_.raw_data(), weight_.numel());
+  return *filter;
+}
+
+void IntegerLayer::convolve(const Context& context, const Geometry& geometry,
+                            const kernels::Int8Output& output) const {
+  const kernels::Int8Method method =
+      kernels::choose_int8_method(context.simd(), shape_, zero_points_.defined(), geometry, output);
+  kernels::convolve_int8(context, packed(context, method), geometry, output);
+}
+
+IntegerLayer::Requantization IntegerLayer::requantization(const Context& context,
+                                                          double input_scale, double output_scale,
+                                                          bool is_signed) const {
+  const std::scoped_lock lock(mutex_);
+  if (usual_ && usual_->input_scale == input_scale && usual_->output_scale == output_scale &&
+      usual_->is_signed == is_signed)
+    return *usual_;
+  const int64_t channels = output_channels();
+  const Lifetime lifetime = usual_ ? Lifetime::Call : Lifetime::Program;
+  Requantization result{input_scale, output_scale, is_signed,
+                        context.allocate(channels * sizeof(float), lifetime),
+                        context.allocate(channels * sizeof(int32_t), lifetime)};
+  const double* weight_scales = scales_.data<double>();
+  const float* real_bias = bias_.data<float>();
+  const auto divisor = static_cast<float>(output_scale);
+  for (int64_t c = 0; c < channels; ++c) {
+    const float product = static_cast<float>(weight_scales[c]) * static_cast<float>(input_scale);
+    // PyTorch gives qint8 to XNNPACK, which divides.
+    result.scales->as<float>()[c] =
+        checked_scale(is_signed ? product / divisor : product * (1 / divisor));
+    result.biases->as<int32_t>()[c] = static_cast<int32_t>(
+        quantize_value(real_bias[c], DType::QInt32, {weight_scales[c] * input_scale, 0}));
+  }
+  if (!usual_) usual_ = result;
+  return result;
 }
 
 void IntegerLayer::run(const Context& context, const Tensor& input, Geometry geometry,
@@ -102,32 +148,19 @@ void IntegerLayer::run(const Context& context, const Tensor& input, Geometry geo
   const QParams to = qparams_of(output);
   if (output.numel() == 0) return;
 
-  const kernels::Scratch<float> scales(context, output_channels());
-  const kernels::Scratch<int32_t> bias(context, output_channels());
-  const double* weight_scales = scales_.data<double>();
-  const float* real_bias = bias_.data<float>();
-  const auto output_scale = static_cast<float>(to.scale);
-  for (int64_t c = 0; c < output_channels(); ++c) {
-    const float product = static_cast<float>(weight_scales[c]) * static_cast<float>(from.scale);
-    // PyTorch gives qint8 to XNNPACK, which divides.
-    scales.get()[c] =
-        checked_scale(is_signed ? product / output_scale : product * (1 / output_scale));
-    bias.get()[c] = static_cast<int32_t>(
-        quantize_value(real_bias[c], DType::QInt32, {weight_scales[c] * from.scale, 0}));
-  }
-
+  const Requantization rule = requantization(context, from.scale, to.scale, is_signed);
   const int32_t shift = is_signed ? 128 : 0;
   const Tensor source = is_signed ? context.empty({input.numel()}, DType::UInt8) : input;
   if (is_signed) flip_signs(input.raw_data(), input.numel(), source.raw_data());
   geometry.data = static_cast<const uint8_t*>(source.raw_data());
   geometry.zero_point = static_cast<int32_t>(from.zero_point) + shift;
   const int32_t zero_point = static_cast<int32_t>(to.zero_point) + shift;
-  kernels::convolve_int8(context, packed(context), geometry,
-                         {.scales = scales.get(),
-                          .bytes = static_cast<uint8_t*>(output.raw_data()),
-                          .bias = bias.get(),
-                          .zero_point = zero_point,
-                          .low = rectifies ? zero_point : 0});
+  convolve(context, geometry,
+           {.scales = rule.scales->as<float>(),
+            .bytes = static_cast<uint8_t*>(output.raw_data()),
+            .bias = rule.biases->as<int32_t>(),
+            .zero_point = zero_point,
+            .low = rectifies ? zero_point : 0});
   if (is_signed) flip_signs(output.raw_data(), output.numel(), output.raw_data());
 }
 
@@ -135,19 +168,16 @@ void IntegerLayer::run_to_reals(const Context& context, const Tensor& input, Geo
                                 bool rectifies, const Tensor& output) const {
   if (output.numel() == 0) return;
   const QParams from = qparams_of(input);
-  const kernels::Scratch<float> scales(context, output_channels());
-  const double* weight_scales = scales_.data<double>();
-  for (int64_t c = 0; c < output_channels(); ++c) {
-    scales.get()[c] =
-        checked_scale(static_cast<float>(weight_scales[c]) * static_cast<float>(from.scale));
-  }
+  const auto factor = static_cast<float>(from.scale);
+  for (const float extreme : scale_range_) checked_scale(extreme * factor);
   geometry.data = static_cast<const uint8_t*>(input.raw_data());
   geometry.zero_point = static_cast<int32_t>(from.zero_point);
-  kernels::convolve_int8(context, packed(context), geometry,
-                         {.scales = scales.get(),
-                          .reals = output.data<float>(),
-                          .real_bias = bias_.data<float>(),
-                          .rectifies = rectifies});
+  convolve(context, geometry,
+           {.scales = narrow_scales_.data<float>(),
+            .reals = output.data<float>(),
+            .real_bias = bias_.data<float>(),
+            .rectifies = rectifies,
+            .factor = factor});
 }
 
 QParams choose_qparams(const Context& context, const Tensor& real, DType dtype) {

@@ -6,7 +6,6 @@
 
 #include <mutex>
 #include <optional>
-#include <vector>
 
 #include "ops/kernels/int8_convolution.h"
 #include "ops/quantized/quantized_tensor.h"
@@ -38,15 +37,32 @@ class IntegerLayer {
                     const Tensor& output) const;
 
  private:
-  const kernels::PackedInt8Filter& packed(const Context& context) const;
+  // What takes each channel's sums to the output's scale.
+  struct Requantization {
+    double input_scale;
+    double output_scale;
+    bool is_signed;
+    Ref<Storage> scales;  // Float32.
+    Ref<Storage> biases;  // Int32.
+  };
+
+  Requantization requantization(const Context& context, double input_scale, double output_scale,
+                                bool is_signed) const;
+  const kernels::PackedInt8Filter& packed(const Context& context, kernels::Int8Method method) const;
+  void convolve(const Context& context, const Geometry& geometry,
+                const kernels::Int8Output& output) const;
 
   Tensor weight_;
   Tensor bias_;
-  Tensor scales_;       // A float64 for each output channel.
-  Tensor zero_points_;  // An int32 for each.
+  Tensor scales_;         // A float64 for each output channel.
+  Tensor narrow_scales_;  // The same as float32.
+  Tensor zero_points_;    // An int32 for each, or undefined if all are zero.
+  std::array<float, 2> scale_range_{};
   kernels::Int8FilterShape shape_;
   mutable std::mutex mutex_;
-  mutable std::optional<kernels::PackedInt8Filter> packed_;
+  mutable std::array<std::optional<kernels::PackedInt8Filter>, 3> packed_;  // By method.
+  // That of the first call, which in a statically quantized model is that of every call.
+  mutable std::optional<Requantization> usual_;
 };
 
 // The parameters that spread the range of a float32 tensor, widened to hold zero, over a dtype.

@@ -39,8 +39,9 @@ bool suggests_adjacent_channels(const Tensor& self, size_t spatial) {
   return apparent_format(spatial == 1 ? nn::add_height(self) : self) != MemoryFormat::Contiguous;
 }
 
-// Given a channels-last volume and a position in the result, stores that position's channels.
-using PixelKernel = FunctionRef<void(const uint8_t* volume, const Position& at, uint8_t* to)>;
+// Given a channels-last volume and a position in the result, stores the channels of that position
+// and perhaps of more in its row. Returns how many positions it did.
+using PixelKernel = FunctionRef<int64_t(const uint8_t* volume, const Position& at, uint8_t* to)>;
 
 Tensor map_pixels(Context& context, const Tensor& self, size_t spatial, const Volume& volume,
                   bool is_channels_last, PixelKernel kernel) {
@@ -69,10 +70,10 @@ Tensor map_pixels(Context& context, const Tensor& self, size_t spatial, const Vo
           const uint8_t* from = bytes_of(source) + plane / volume[0].output * volume_size;
           uint8_t* to = writable_bytes_of(result) + row * row_size;
           Position at{plane % volume[0].output, row % volume[1].output, 0};
-          for (; at[2] < width; ++at[2]) {
+          while (at[2] < width) {
             // Each window of one row may cover the whole input.
-            if (at[2] % 16 == 0) context.check_deadline();
-            kernel(from, at, to + at[2] * channels);
+            context.check_deadline();
+            at[2] += kernel(from, at, to + at[2] * channels);
           }
         }
       });
@@ -103,6 +104,19 @@ class WindowFinder {
       window.counts[i] = range.size();
       window.steps[i] = steps_[i] * axis.dilation;
     }
+    const Axis& x = volume_[2];
+    constexpr int64_t kMostRepeats = 32;
+    int64_t step = 0;
+    int64_t end = 0;  // Of the results whose windows are as wide as this one.
+    if (is_adaptive_ && x.input % x.output == 0) {
+      step = x.input / x.output;
+      end = x.output;
+    } else if (!is_adaptive_ && window.counts[2] == x.kernel) {
+      step = x.stride;
+      end = std::min(x.output, at[2] + 1 + (x.input - 1 - x.source(at[2], x.kernel - 1)) / step);
+    }
+    window.repeats = std::clamp<int64_t>(end - at[2], 1, kMostRepeats);
+    if (window.repeats > 1) window.stride = step * channels_;
     return window;
   }
 
@@ -125,8 +139,9 @@ Tensor max_pool(Context& context, const Tensor& self, const Dims& kernel_size, c
                                 (uses_engine || has_adjacent_channels(self, Spatial));
   return map_pixels(context, self, Spatial, volume, is_channels_last,
                     [&](const uint8_t* from, const Position& at, uint8_t* to) {
-                      kernels::max_of_bytes(context.simd(), find(from, at), find.channels(), flip,
-                                            to);
+                      const ByteWindow window = find(from, at);
+                      kernels::max_of_bytes(context.simd(), window, find.channels(), flip, to);
+                      return window.repeats;
                     });
 }
 
@@ -194,6 +209,7 @@ Tensor average(Context& context, const Tensor& self, size_t spatial, const Volum
       }
     }
     kernels::average_of_bytes(context.simd(), window, find.channels(), scaling, to);
+    return window.repeats;
   };
   return map_pixels(context, self, spatial, volume, is_channels_last, kernel);
 }
@@ -287,6 +303,7 @@ Tensor bilinear(Context& context, const Tensor& self, const Dims& size, bool ali
                                        x.fraction,
                                        is_fused};
     kernels::blend_bytes(context.simd(), corners, channels, output, to);
+    return int64_t{1};
   };
   return map_pixels(context, self, 2, volume, is_fused && suggests_adjacent_channels(self, 2),
                     kernel);

@@ -49,18 +49,13 @@ struct Transposition {
 // The last square in each direction steps back over elements that are already done.
 void transpose_squares(const Transposition job) {
   const auto [from, from_stride, rows, columns, to, to_stride] = job;
-  // Few enough rows that their cache lines are still there for the next four columns.
-  constexpr int64_t kRowsAtOnce = 32;
-  for (int64_t top = 0; top < rows; top += kRowsAtOnce) {
-    const int64_t bottom = std::min(top + kRowsAtOnce, rows);
-    for (int64_t left = 0; left < columns; left += 4) {
-      const int64_t column = std::min(left, columns - 4);
-      for (int64_t next = top; next < bottom; next += 4) {
-        const int64_t row = std::min(next, rows - 4);
-        const Word* corner = from + row * from_stride + column;
-        store_columns(load(corner), load(corner + from_stride), load(corner + 2 * from_stride),
-                      load(corner + 3 * from_stride), to + column * to_stride + row, to_stride);
-      }
+  for (int64_t left = 0; left < columns; left += 4) {
+    const int64_t column = std::min(left, columns - 4);
+    for (int64_t top = 0; top < rows; top += 4) {
+      const int64_t row = std::min(top, rows - 4);
+      const Word* corner = from + row * from_stride + column;
+      store_columns(load(corner), load(corner + from_stride), load(corner + 2 * from_stride),
+                    load(corner + 3 * from_stride), to + column * to_stride + row, to_stride);
     }
   }
 }
@@ -85,11 +80,13 @@ void transpose_each(const Transposition job, int64_t first_column) {
   }
 }
 
-// Cuts a large matrix into tiles whose two sides stay in the second-level cache.
+// Cuts a large matrix into tiles that stay in cache. They are tall, as memory takes a few long
+// streams of writes best.
 void transpose_tiles(const Context& context, const Transposition& job) {
-  constexpr int64_t kSide = 128;
-  const int64_t height = std::min(job.rows, std::max(kSide, kSide * kSide / job.columns / 16 * 16));
-  const int64_t width = std::min(job.columns, kSide * kSide / height / 16 * 16 + 16);
+  constexpr int64_t kTallest = 512;
+  constexpr int64_t kLine = 16;
+  const int64_t height = std::min(job.rows, kTallest);
+  const int64_t width = std::min(job.columns, kGrain / height / kLine * kLine);
   const int64_t across = (job.columns - 1) / width + 1;
   const int64_t down = (job.rows - 1) / height + 1;
   context.parallel_ranges(down * across, 1, [&](int64_t begin, int64_t end) {

@@ -65,6 +65,28 @@ struct Gatherer {
   StridedLoop::Body body;
 };
 
+// Along the result's `axis`, each element of a transposed input would come from another cache line.
+bool run_with_copies(const Context& context, const Tensor& result, size_t axis,
+                     std::span<const Tensor* const> inputs, StridedLoop::Body body, int64_t grain) {
+  const auto is_transposed = [&](const Tensor* input) {
+    return input->shape() == result.shape() && input->stride(axis) > 1 &&
+           element_size(input->dtype()) == 4 && adjacent_axis(input->shape(), input->strides());
+  };
+  if (std::none_of(inputs.begin(), inputs.end(), is_transposed)) return false;
+  std::array<Tensor, kMaxOperands> copies;
+  StridedLoop loop(result.shape());
+  loop.add(result);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (is_transposed(inputs[i])) {
+      copies[i] = empty_like(context, result, inputs[i]->dtype());
+      copy_into(context, copies[i], *inputs[i]);
+    }
+    loop.add(copies[i].defined() ? copies[i] : *inputs[i]);
+  }
+  loop.run_parallel(context, body, grain);
+  return true;
+}
+
 }  // namespace
 
 bool run_gathered(const Context& context, const Tensor& result,
@@ -91,7 +113,8 @@ bool run_gathered(const Context& context, const Tensor& result,
   }
   const int64_t length = take_run(shape, *axis, {strides.data(), count});
   const int64_t rows_at_once = kBufferBytes / widest / length;
-  if (rows_at_once < kFewestRows) return false;
+  if (rows_at_once < kFewestRows)
+    return run_with_copies(context, result, *axis, inputs, body, grain);
 
   StridedLoop starts(shape);
   for (size_t i = 0; i < count; ++i) starts.add(operand(i).raw_data(), layouts[i].size, strides[i]);

@@ -24,10 +24,17 @@ struct Sampling {
 // One axis of the input, on which the grid's coordinates run from -1 to 1.
 template <class T>
 struct Ruler {
+  T position_of(T coordinate) const {
+    return sampling.align_corners ? (coordinate + 1) * (static_cast<T>(size - 1) / 2)
+                                  : (coordinate + 1) * (static_cast<T>(size) / 2) - T{0.5};
+  }
+
+  bool is_between_pixels(T position) const {
+    return position >= 0 && position < static_cast<T>(size - 1);
+  }
+
   Neighbours<T> neighbours(T coordinate) const {
-    const T position = sampling.align_corners
-                           ? (coordinate + 1) * (static_cast<T>(size - 1) / 2)
-                           : (coordinate + 1) * (static_cast<T>(size) / 2) - T{0.5};
+    const T position = position_of(coordinate);
     Neighbours<T> result(size, step);
     if (sampling.filter == Filter::Linear) return result.add_linear(brought_inside(position));
     if (sampling.filter == Filter::Nearest)
@@ -63,6 +70,27 @@ struct Ruler {
   int64_t step;
 };
 
+// Bilinear sampling, for a point that has a pixel on every side. Returns false for any other.
+template <class T>
+bool read_inner_point(const T* image, const Ruler<T>& x, const Ruler<T>& y, const T* point, T* to) {
+  const T across = x.position_of(point[0]);
+  const T down = y.position_of(point[1]);
+  if (!x.is_between_pixels(across) || !y.is_between_pixels(down)) return false;
+  const auto column = static_cast<int64_t>(across);
+  const auto row = static_cast<int64_t>(down);
+  const T right = across - static_cast<T>(column);
+  const T below = down - static_cast<T>(row);
+  const std::array weights{(1 - below) * (1 - right), (1 - below) * right, below * (1 - right),
+                           below * right};
+  const T* upper = image + row * y.step + column * x.step;
+  const T* lower = upper + y.step;
+  for (int64_t c = 0; c < x.step; ++c) {
+    to[c] = weights[0] * upper[c] + weights[1] * upper[x.step + c] + weights[2] * lower[c] +
+            weights[3] * lower[x.step + c];
+  }
+  return true;
+}
+
 // `input` and `result` are channels-last, and `grid` is contiguous.
 template <class T>
 void sample(const Context& context, const Sampling& sampling, const Tensor& input,
@@ -77,14 +105,19 @@ void sample(const Context& context, const Sampling& sampling, const Tensor& inpu
   const Ruler<T> z{sampling, sampling.is_volume ? input.size(2) : 1, y.size * y.step};
   const bool spreads_nan = !sampling.is_volume && sampling.filter != Filter::Nearest &&
                            (sampling.outside == Outside::Zeros || sampling.filter == Filter::Cubic);
+  // With more channels, finding the pixels is a small part of the work.
+  const bool is_simple = !sampling.is_volume && sampling.filter == Filter::Linear && channels < 16;
   const T* const images = input.data<T>();
   const T* const coordinates = grid.data<T>();
   T* const output = result.data<T>();
   kernels::parallel_rows(context, points, 4 * channels, [&](kernels::Range range) {
+    int64_t index = range.begin / points_per_image;
     for (int64_t point = range.begin; point < range.end; ++point) {
-      const T* image = images + point / points_per_image * image_size;
+      if (point == (index + 1) * points_per_image) ++index;
+      const T* image = images + index * image_size;
       const T* at = coordinates + point * axes;
       T* sums = output + point * channels;
+      if (is_simple && read_inner_point(image, x, y, at, sums)) continue;
       const bool is_lost = spreads_nan && !(std::isfinite(at[0]) && std::isfinite(at[1]));
       std::fill_n(sums, channels, is_lost ? std::numeric_limits<T>::quiet_NaN() : 0);
       const Neighbours<T> columns = x.neighbours(at[0]);

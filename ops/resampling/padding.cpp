@@ -13,6 +13,7 @@ enum class Border : uint8_t { Reflect, Replicate, Circular };
 
 // One dimension, and what is added to each end of it.
 struct Margins {
+  Margins() = default;
   Margins(const Tensor& self, IntSpan pad, size_t axis)
       : size(self.size(axis)),
         before(pad[2 * (self.rank() - 1 - axis)]),
@@ -25,9 +26,9 @@ struct Margins {
   }
   int64_t first_kept() const { return -std::min<int64_t>(before, 0); }
 
-  int64_t size;
-  int64_t before;
-  int64_t after;
+  int64_t size = 0;
+  int64_t before = 0;
+  int64_t after = 0;
 };
 
 void check_pairs(const Tensor& self, IntSpan pad) {
@@ -103,10 +104,11 @@ Tensor pad_from_input(Context& context, Border border, const Tensor& self, IntSp
                "expected 1 to 3 padded dimensions after 1 or 2 others, got padding {} for shape {}",
                pad, self.shape());
   Dims shape(self.shape());
+  std::array<Margins, 3> margins;
   for (size_t axis = first; axis < self.rank(); ++axis) {
-    const Margins margins(self, pad, axis);
-    check_margins(border, margins);
-    shape[axis] = margins.padded();
+    margins[axis - first] = Margins(self, pad, axis);
+    check_margins(border, margins[axis - first]);
+    shape[axis] = margins[axis - first].padded();
   }
   MemoryFormat format = MemoryFormat::Contiguous;
   if (border != Border::Circular) {
@@ -118,7 +120,10 @@ Tensor pad_from_input(Context& context, Border border, const Tensor& self, IntSp
     format = apparent_format(self);
   }
   const auto source = [&](size_t axis, int64_t position) {
-    return source_of(border, Margins(self, pad, axis), position);
+    const Margins& each = margins[axis - first];
+    const bool is_inside = each.before >= 0 && each.after >= 0 && position >= each.before &&
+                           position - each.before < each.size;
+    return is_inside ? position - each.before : source_of(border, each, position);
   };
   if (first == 2) return resampling::pick(context, self, shape, format, axes, source);
   // Without a batch, the dimension that a channels-last layout puts last is itself padded.

@@ -10,9 +10,13 @@
 
 namespace litevm::sorting {
 
-Tensor keys_of(const Context& context, const Tensor& tensor) {
+void check_ordered(const Tensor& tensor) {
   LITEVM_CHECK(!is_complex(tensor.dtype()) && !is_quantized(tensor.dtype()),
                "{} tensors have no order", tensor.dtype());
+}
+
+Tensor keys_of(const Context& context, const Tensor& tensor) {
+  check_ordered(tensor);
   if (!is_floating(tensor.dtype())) return contiguous(context, tensor, DType::Int64);
   const Tensor reals = contiguous(context, tensor, DType::Float64);
   Tensor keys = context.empty(tensor.shape(), DType::Int64);

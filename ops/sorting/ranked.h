@@ -18,6 +18,8 @@ struct Ranked {
   int64_t index;
 };
 
+void check_ordered(const Tensor& tensor);
+
 // A contiguous int64 tensor whose elements are ordered as those of `tensor` are. 0 and -0 are
 // equal.
 Tensor keys_of(const Context& context, const Tensor& tensor);

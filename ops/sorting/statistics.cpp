@@ -127,19 +127,43 @@ ValuesAndIndices mode(Context& context, const Tensor& self, int64_t dim, bool ke
   });
 }
 
-// A NaN beats any number, and the last of equals wins.
+// One dense [length][inner]. A NaN beats any number, and the last of equals wins.
+template <bool IsMax, class T>
+void scan_extremes(const T* input, int64_t length, int64_t inner, T* values, int64_t* indices) {
+  std::copy_n(input, inner, values);
+  std::fill_n(indices, inner, 0);
+  for (int64_t row = 1, at = inner; row < length; ++row) {
+    for (; at < (row + 1) * inner; ++at) {
+      const T best = values[at - inner];
+      const bool wins = std::isnan(input[at]) || (IsMax ? input[at] >= best : input[at] <= best);
+      values[at] = wins ? input[at] : best;
+      indices[at] = wins ? row : indices[at - inner];
+    }
+  }
+}
+
 template <bool IsMax>
 ValuesAndIndices running_extreme(Context& context, const Tensor& self, int64_t dim) {
-  const IsNan is_nan(self);
-  return arrange_lines(context, self, wrap_dim(dim, self.rank()),
-                       context.empty(self.shape(), self.dtype()), [&](Line line) {
-                         for (size_t i = 1; i < line.size(); ++i) {
-                           const Ranked& best = line[i - 1];
-                           const bool is_as_good =
-                               IsMax ? line[i].key >= best.key : line[i].key <= best.key;
-                           if (!is_nan(line[i]) && (is_nan(best) || !is_as_good)) line[i] = best;
-                         }
-                       });
+  constexpr int64_t kGrain = 16384;
+  const size_t axis = wrap_dim(dim, self.rank());
+  check_ordered(self);
+  const DType dtype = is_floating(self.dtype()) ? arithmetic_dtype(self.dtype()) : DType::Int64;
+  const Tensor input = contiguous(context, self, dtype);
+  const Tensor values = context.empty(self.shape(), dtype);
+  const Tensor indices = context.empty(self.shape(), DType::Int64);
+  if (self.numel() == 0) return {cast(context, values, self.dtype()), indices};
+  const int64_t length = self.rank() == 0 ? 1 : self.size(axis);
+  const int64_t inner = self.rank() == 0 ? 1 : values.stride(axis);
+  const int64_t block = length * inner;
+  dispatch(Elements<float, double, int64_t>(), dtype, [&]<class T>() {
+    context.parallel_ranges(self.numel() / block, kGrain / block, [&](int64_t begin, int64_t end) {
+      for (int64_t at = begin * block; at < end * block; at += block) {
+        scan_extremes<IsMax>(input.data<T>() + at, length, inner, values.data<T>() + at,
+                             indices.data<int64_t>() + at);
+      }
+    });
+  });
+  return {cast(context, values, self.dtype()), indices};
 }
 
 enum class Interpolation : uint8_t { Linear, Lower, Higher, Midpoint, Nearest };

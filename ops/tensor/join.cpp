@@ -36,18 +36,22 @@ Dims joined_shape(const std::vector<Activation>& tensors, IntSpan first, size_t 
   return shape;
 }
 
-// Channels-last only if every input is.
+// It appears channels-last only if every input does. It is relaid if an input is, unless that would
+// transpose at least as many elements as it spared.
 Tensor empty_joined(const Context& context, const std::vector<Activation>& tensors, IntSpan shape) {
   DType dtype = tensors.front()->dtype();
   MemoryFormat format = apparent_format(tensors.front().tensor);
   bool has_relaid = false;
+  double balance = 0;
   for (const Activation& each : tensors) {
     dtype = promote_types(dtype, each->dtype());
     if (apparent_format(each.tensor) != format) format = MemoryFormat::Contiguous;
     has_relaid |= is_relaid(each.tensor);
+    const bool has_pixels = each->rank() == 4 && each->stride(1) == 1;
+    balance += static_cast<double>(has_pixels ? each->numel() : -each->numel());
   }
-  return has_relaid ? empty_channels_last(context, shape, dtype, format)
-                    : context.empty(shape, dtype, format);
+  return has_relaid && balance > 0 ? empty_channels_last(context, shape, dtype, format)
+                                   : context.empty(shape, dtype, format);
 }
 
 // Whether an image's channels are adjacent, and all its pixels evenly spaced.

@@ -59,7 +59,7 @@ TEST_CASE("gathered runs pair the same elements as broadcasting does") {
   for_seeds(60, [&](Draw& draw) {
     const Dims shape = draw_shape(draw);
     Dims smaller = shape;
-    for (int64_t& size : smaller) size = draw.between(0, 1) == 0 ? 1 : size;
+    for (int64_t& size : smaller) size = draw.between(0, 2) == 0 ? 1 : size;
     const Tensor a = draw_image(draw, shape);
     const Tensor b = draw_image(draw, smaller);
     const Tensor result = draw_image(draw, shape);

@@ -1,5 +1,7 @@
 #include "bytecode/flow_graph.h"
 
+#include <algorithm>
+
 namespace litevm {
 namespace {
 
@@ -16,6 +18,7 @@ std::vector<BasicBlock> find_blocks(const std::vector<Instruction>& code) {
   }
 
   std::vector<BasicBlock> blocks;
+  blocks.reserve(std::count(starts.begin(), starts.end(), true));
   std::vector<uint32_t> block_at(code.size());
   for (uint32_t i = 0; i < code.size(); ++i) {
     if (starts[i]) blocks.push_back({.begin = i});
@@ -31,7 +34,35 @@ std::vector<BasicBlock> find_blocks(const std::vector<Instruction>& code) {
   return blocks;
 }
 
+// A statement is a shortest run of blocks that control enters only at the first, and leaves only
+// for the next statement. Gives the first block of each, in order, and then the number of blocks.
+std::vector<uint32_t> find_statements(const std::vector<BasicBlock>& blocks) {
+  std::vector<int64_t> crossings(blocks.size() + 1);  // Changes in how many edges pass over.
+  for (uint32_t to = 0; to < blocks.size(); ++to) {
+    for (const uint32_t from : blocks[to].predecessors) {
+      ++crossings[std::min(from, to) + 1];
+      --crossings[from < to ? to : from + 1];
+    }
+  }
+  std::vector<uint32_t> starts;
+  int64_t passing = 0;
+  for (uint32_t b = 0; b <= blocks.size(); ++b) {
+    passing += crossings[b];
+    if (passing == 0) starts.push_back(b);
+  }
+  return starts;
+}
+
 struct Mentions {
+  // The block after the last one before `limit` that mentions the register, or 0 if none does.
+  uint32_t end_before(uint32_t limit) const {
+    const auto end_in = [limit](const SmallVector<uint32_t, 2>& list) {
+      const uint32_t* later = std::lower_bound(list.begin(), list.end(), limit);
+      return later == list.begin() ? 0 : later[-1] + 1;
+    };
+    return std::max(end_in(read_first), end_in(written));
+  }
+
   SmallVector<uint32_t, 2> read_first;  // Blocks that read the register before writing it.
   SmallVector<uint32_t, 2> written;
 };
@@ -61,12 +92,15 @@ std::vector<Mentions> find_mentions(const Function& function,
 std::optional<std::vector<BasicBlock>> try_analyze_flow(const Function& function) {
   std::vector<BasicBlock> blocks = find_blocks(function.code);
   const std::vector<Mentions> mentions = find_mentions(function, blocks);
+  const std::vector<uint32_t> statements = find_statements(blocks);
+  std::vector<bool> starts_statement(blocks.size() + 1);
+  for (const uint32_t b : statements) starts_statement[b] = true;
   std::vector<Register> writer(blocks.size(), kNobody);
   std::vector<uint32_t> pending;
   size_t entries = 0;
 
   for (Register r = 0; r < function.register_count; ++r) {
-    const auto add = [r](std::vector<Register>& live) {
+    const auto add = [r](SmallVector<Register, 4>& live) {
       const bool is_new = live.empty() || live.back() != r;
       if (is_new) live.push_back(r);
       return is_new;
@@ -74,14 +108,26 @@ std::optional<std::vector<BasicBlock>> try_analyze_flow(const Function& function
     for (const uint32_t b : mentions[r].written) writer[b] = r;
     pending.assign(mentions[r].read_first.begin(), mentions[r].read_first.end());
     while (!pending.empty()) {
-      BasicBlock& block = blocks[pending.back()];
+      const uint32_t b = pending.back();
       pending.pop_back();
-      if (!add(block.live_in)) continue;
-      entries += block.predecessors.size();
-      if (entries > kMaxLiveEntries) return std::nullopt;
-      for (const uint32_t before : block.predecessors) {
+      if (!add(blocks[b].live_in)) continue;
+      // Statements that do not mention the register are passed over, as far back as `entry`.
+      const uint32_t entry =
+          starts_statement[b]
+              ? *std::lower_bound(statements.begin(), statements.end(), mentions[r].end_before(b))
+              : b;
+      add(blocks[entry].live_in);
+      const auto reach = [&](uint32_t before) {
         if (add(blocks[before].live_out) && writer[before] != r) pending.push_back(before);
+      };
+      for (const uint32_t before : blocks[b].predecessors) {
+        if (before >= b) reach(before);
       }
+      for (const uint32_t before : blocks[entry].predecessors) {
+        if (before < entry) reach(before);
+      }
+      entries += std::max(blocks[b].predecessors.size(), blocks[entry].predecessors.size());
+      if (entries > kMaxLiveEntries) return std::nullopt;
     }
   }
   return blocks;

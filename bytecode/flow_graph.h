@@ -11,9 +11,11 @@ struct BasicBlock {
   uint32_t begin = 0;
   uint32_t end = 0;
   SmallVector<uint32_t, 2> predecessors;
-  // Registers that some path from here reads before writing.
-  std::vector<Register> live_in;
-  std::vector<Register> live_out;
+  // Registers that some path from here reads before writing. One that only passes through a run of
+  // whole statements, from end to end, is listed just once for them: in the first block's live_in.
+  // Scripted code fetches all its layers first, so the lists would otherwise grow quadratically.
+  SmallVector<Register, 4> live_in;
+  SmallVector<Register, 4> live_out;
 };
 
 // The first block is the entry. Targets and registers must already be known to be in range.

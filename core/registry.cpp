@@ -89,7 +89,7 @@ Operator::Operator(const CustomOperator& custom)
                   schema_.full_name(), *mismatch);
 }
 
-bool Operator::starts_quantized(Arguments arguments) {
+bool Operator::starts_quantized(const Arguments& arguments) {
   const Value* first = &arguments[0];
   if (first->is_list() && first->as_list().size() > 0) first = &first->as_list().items().front();
   return first->is_tensor() && is_quantized(first->as_tensor().dtype());
@@ -137,6 +137,9 @@ void Operator::invoke_custom(Context& context, Arguments arguments, Value* resul
 }
 
 Registry::Registry(std::span<const OpTable* const> tables) {
+  size_t rows = 0;
+  for (const OpTable* table : tables) rows += table->operators.size();
+  operators_.reserve(2 * rows);
   for (const OpTable* table : tables) {
     for (const ClassRow& row : table->classes) classes_.push_back(&row);
     for (const OpRow& row : table->operators) {

@@ -29,7 +29,7 @@ class Operator {
   const Schema& schema() const { return schema_; }
 
   // The caller has checked the counts of arguments and results against the schema.
-  void invoke(Context& context, Arguments arguments, Value* results) const {
+  void invoke(Context& context, const Arguments& arguments, Value* results) const {
     if (form_ == Form::Plain) return function_for(arguments)(context, arguments, results);
     if (form_ == Form::InPlace) return invoke_in_place(context, arguments, results);
     if (form_ == Form::Out) return invoke_out(context, arguments, results);
@@ -37,8 +37,8 @@ class Operator {
   }
 
  private:
-  static bool starts_quantized(Arguments arguments);
-  BoxedOperator function_for(Arguments arguments) const {
+  static bool starts_quantized(const Arguments& arguments);
+  BoxedOperator function_for(const Arguments& arguments) const {
     return quantized_row_ != nullptr && starts_quantized(arguments) ? quantized_row_->invoke
                                                                     : row_->invoke;
   }

@@ -143,6 +143,9 @@ void CodeBuilder::finish(Function& function) {
   LITEVM_CHECK_AS(Load, !is_reachable_, "it runs off the end of its code");
   std::vector<uint32_t> starts;
   function.code.clear();
+  size_t length = 0;
+  for (const Block& block : blocks_) length += block.size();
+  function.code.reserve(length);
   for (Block& block : blocks_) {
     starts.push_back(static_cast<uint32_t>(function.code.size()));
     std::move(block.begin(), block.end(), std::back_inserter(function.code));

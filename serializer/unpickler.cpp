@@ -48,8 +48,8 @@ class Unpickler {
       case Op::EmptyDict: push(Value::dict(TypeKind::Any, TypeKind::Any)); break;
       case Op::SetItem: set_items(pop_many(2)); break;
       case Op::SetItems: set_items(pop_to_mark()); break;
-      case Op::BinPut: memo_[little_endian(1)] = top(); break;
-      case Op::LongBinPut: memo_[little_endian(4)] = top(); break;
+      case Op::BinPut: remember(little_endian(1)); break;
+      case Op::LongBinPut: remember(little_endian(4)); break;
       case Op::BinGet: recall(little_endian(1)); break;
       case Op::LongBinGet: recall(little_endian(4)); break;
       case Op::Global: global(); break;
@@ -135,9 +135,15 @@ class Unpickler {
       top().as_dict().set(values[i], std::move(values[i + 1]));
   }
 
+  void remember(uint64_t id) {
+    if (id == memo_.size()) memo_.emplace_back();
+    (id < memo_.size() ? memo_[id] : sparse_memo_[id]) = top();
+  }
+
   void recall(uint64_t id) {
-    const auto found = memo_.find(id);
-    LITEVM_CHECK_AS(Load, found != memo_.end(),
+    if (id < memo_.size()) return push(memo_[id]);
+    const auto found = sparse_memo_.find(id);
+    LITEVM_CHECK_AS(Load, found != sparse_memo_.end(),
                     "the pickle recalls value {}, which it never stored", id);
     push(found->second);
   }
@@ -174,7 +180,8 @@ class Unpickler {
   const PickleHooks& hooks_;
   std::vector<Value> stack_;
   std::vector<size_t> marks_;
-  std::unordered_map<uint64_t, Value> memo_;
+  std::vector<Value> memo_;  // Picklers number values from 0.
+  std::unordered_map<uint64_t, Value> sparse_memo_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 // What the steps in vm/steps.def do. Each moves the cursor on and returns true, or declines.
 //
 // They work on numbers in place, in the registers. They overwrite only values that own nothing, so
-// they call no destructor, and the dispatch loop that inlines them needs no stack.
+// they call no destructor.
 #pragma once
 
 #include <functional>
@@ -60,6 +60,15 @@ LITEVM_HANDLER void write(Value* place, const T& number) {
   std::construct_at(place, number);
 }
 
+// Whether the operands are of these kinds, and the result can be stored.
+template <class A, class B = void, class C = void>
+LITEVM_HANDLER bool has_operands(const Step& step) {
+  bool fits = is<A>(step.a);
+  if constexpr (!std::is_void_v<B>) fits = fits && is<B>(step.b);
+  if constexpr (!std::is_void_v<C>) fits = fits && is<C>(step.c);
+  return fits && owns_nothing(step.out);
+}
+
 LITEVM_HANDLER bool copy_number(Value* to, const Value* from) {
   if (!owns_nothing(from) || !owns_nothing(to)) return false;
   if (to != from) write(to, *from);
@@ -82,8 +91,7 @@ LITEVM_HANDLER bool jump_unless(Cursor& at) {
 // Goes on to `body`, or to where the `loop` just before it leads.
 LITEVM_HANDLER bool start_trip(Cursor& at, const Step* body) {
   const Step& step = *at.step;
-  if (!is<Int>(step.a) || !is<Int>(step.b) || !is<bool>(step.c) || !owns_nothing(step.out))
-    return false;
+  if (!has_operands<Int, Int, bool>(step)) return false;
   const Int trip = step.a->as_int();
   if (trip >= step.b->as_int() || !step.c->as_bool()) [[unlikely]]
     return at.jump_to(body[-1].target);
@@ -106,31 +114,34 @@ LITEVM_HANDLER bool advance(Cursor& at) {
   return repeat(at);
 }
 
-// Stores Function of the operands, and gives it. Nothing unless they are of the kinds A and Rest.
-template <class Function, class A, class... Rest>
-LITEVM_HANDLER auto store_result(const Step& step) {
-  const std::array rest{step.b, sizeof...(Rest) > 1 ? step.c : nullptr};
-  return [&]<size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
-    std::optional<std::invoke_result_t<Function, A, Rest...>> result;
-    if (is<A>(step.a) && (is<Rest>(rest[I]) && ...) && owns_nothing(step.out)) {
-      result = Function()(read<A>(step.a), read<Rest>(rest[I])...);
-      write(step.out, *result);
-    }
-    return result;
+template <class Function, class A, class B = void, class C = void>
+LITEVM_HANDLER auto evaluate(const Step& step) {
+  if constexpr (std::is_void_v<B>) {
+    return Function()(read<A>(step.a));
+  } else if constexpr (std::is_void_v<C>) {
+    return Function()(read<A>(step.a), read<B>(step.b));
+  } else {
+    return Function()(read<A>(step.a), read<B>(step.b), read<C>(step.c));
   }
-  (std::index_sequence_for<Rest...>());
 }
 
 template <class Function, class... Operands>
 LITEVM_HANDLER bool compute(Cursor& at) {
-  return store_result<Function, Operands...>(*at.step).has_value() && at.skip(1);
+  if (!has_operands<Operands...>(*at.step)) return false;
+  write(at.step->out, evaluate<Function, Operands...>(*at.step));
+  return at.skip(1);
 }
 
 template <class Function, class... Operands>
 LITEVM_HANDLER bool test_and_branch(Cursor& at) {
-  const std::optional<bool> holds = store_result<Function, Operands...>(*at.step);
-  if (!holds.has_value()) return false;
-  return *holds ? at.skip(2) : (at.skip(1) && at.jump_to(at.step[-1].target));
+  const Step& step = *at.step;
+  if (!has_operands<Operands...>(step)) return false;
+  if (evaluate<Function, Operands...>(step)) {
+    write(step.out, true);
+    return at.skip(2);
+  }
+  write(step.out, false);
+  return at.skip(1) && at.jump_to(step.target);
 }
 
 template <class Function>
@@ -170,9 +181,9 @@ struct RangeItem {
   }
 };
 
-// TorchScript's float() of an int passes through single precision.
-struct ToSingle {
-  Float operator()(Int number) const { return static_cast<float>(number); }
+template <class Precision>
+struct ToFloat {
+  Float operator()(Int number) const { return static_cast<Precision>(number); }
 };
 
 struct IsNonZero {
@@ -186,7 +197,7 @@ enum class Part : bool { Quotient, Remainder };
 template <Part Wanted, class Divide>
 LITEVM_HANDLER bool divide_with(Cursor& at, Divide quotient_of) {
   const Step& step = *at.step;
-  if (!is<Int>(step.a) || !is<Int>(step.b) || !owns_nothing(step.out)) return false;
+  if (!has_operands<Int, Int>(step)) return false;
   if (step.b->as_int() <= 0) [[unlikely]]
     return false;
   const auto a = static_cast<uint64_t>(step.a->as_int());
@@ -210,6 +221,24 @@ LITEVM_HANDLER bool divide_by_constant(Cursor& at) {
   return divide_with<Wanted>(at, [step = at.step](uint64_t a, uint64_t) {
     return static_cast<uint64_t>(Wide{2 * a} * step->reciprocal >> 64) >> step->shift;
   });
+}
+
+// The slot that a get_attr or a set_attr names, if it exists and can be changed.
+LITEVM_HANDLER Value* attribute_of(const Step& step) {
+  if (!step.a->is_object()) return nullptr;
+  Object& object = step.a->as_object();
+  const uint32_t slot = step.instruction->index;
+  return object.native == nullptr && slot < object.slots.size() ? &object.slots[slot] : nullptr;
+}
+
+LITEVM_HANDLER bool get_number_attribute(Cursor& at) {
+  const Value* slot = attribute_of(*at.step);
+  return slot != nullptr && copy_number(at.step->out, slot) && at.skip(1);
+}
+
+LITEVM_HANDLER bool set_number_attribute(Cursor& at) {
+  Value* slot = attribute_of(*at.step);
+  return slot != nullptr && copy_number(slot, at.step->b) && at.skip(1);
 }
 
 LITEVM_HANDLER bool list_length(Cursor& at) {

@@ -19,10 +19,6 @@ struct ObserverFailure {
   std::exception_ptr thrown;
 };
 
-Arguments arguments_of(const Step& step) {
-  return Arguments({step.inputs, step.instruction->inputs.size()}, step.expiring);
-}
-
 std::vector<Value> copy_inputs(const Step& step) {
   std::vector<Value> inputs;
   for (const Value* input : arguments_of(step).pointers()) inputs.push_back(*input);
@@ -58,7 +54,7 @@ const Step& original_of(const Step& step) {
 // The result waits until the operator has succeeded, so an error can still quote its inputs.
 [[gnu::noinline]] void call_directly(Context& context, const Step& step) {
   Value result;
-  step.callee->invoke(context, Arguments({step.inputs, step.input_count}, step.expiring), &result);
+  step.callee->invoke(context, *step.arguments, &result);
   for (uint32_t rest = step.expiring; rest != 0; rest &= rest - 1)
     expiring_input(step, std::countr_zero(rest)).reset();
   step.out->reset();

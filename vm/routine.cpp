@@ -57,7 +57,6 @@ void specialise_call(Step& step, const OperatorEntry& entry) {
   const std::optional<StepKind> typed = typed_step_for(entry);
   if (!typed || !fits(*typed, call, *next.instruction)) {
     step.kind = StepKind::Call;
-    step.input_count = static_cast<uint16_t>(call.inputs.size());
     step.callee = entry.resolved.get();
     return;
   }
@@ -106,6 +105,12 @@ void specialise(Step& step, const Unit& unit, Watched watched) {
     case Opcode::Move: return specialise_move(step);
     case Opcode::Jump: return specialise_jump(step);
     case Opcode::JumpUnless: step.kind = StepKind::JumpUnless; return;
+    case Opcode::GetAttr:
+    case Opcode::SetAttr:
+      if (step.instruction->inputs[0].is_last_use()) return;
+      step.kind =
+          step.instruction->opcode == Opcode::GetAttr ? StepKind::GetAttr : StepKind::SetAttr;
+      return;
     case Opcode::Loop: step.kind = StepKind::Loop; return;
     case Opcode::Call:
       if (watched == Watched::No) specialise_call(step, unit.operators[step.instruction->index]);
@@ -141,7 +146,11 @@ Routine::Routine(const Unit& unit, const Function& function, std::span<const Val
     if (!instruction.outputs.empty()) step.out = &registers_[instruction.outputs[0]];
     if (instruction.info().has_target()) step.target = &steps_[instruction.target];
   }
-  for (size_t i = steps_.size(); i-- > 0;) specialise(steps_[i], unit, watched);
+  for (size_t i = steps_.size(); i-- > 0;) {
+    Step& step = steps_[i];
+    specialise(step, unit, watched);
+    if (step.kind == StepKind::Call) step.arguments = &arguments_.emplace_back(arguments_of(step));
+  }
 }
 
 }  // namespace litevm

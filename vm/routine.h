@@ -5,6 +5,7 @@
 // price is that each Module has its own Routines, and that recursion must set registers aside.
 #pragma once
 
+#include <deque>
 #include <span>
 #include <vector>
 
@@ -27,7 +28,6 @@ enum class StepKind : uint8_t {
 struct Step {
   StepKind kind = StepKind::General;
   uint8_t shift = 0;         // With `reciprocal`.
-  uint16_t input_count = 0;  // Of a Call.
   uint32_t expiring = 0;     // As in Arguments.
   Value* out = nullptr;      // The first output.
   const Value* a = nullptr;  // The first three inputs.
@@ -37,10 +37,18 @@ struct Step {
     uint64_t reciprocal;  // Of a constant divisor d: floor(2^(63 + shift) / d) + 1.
     const Operator* callee;
   };
-  const Step* target = nullptr;
+  union {
+    const Step* target = nullptr;
+    // Of a Call. Built anew, they would be copied while their parts were still being stored.
+    const Arguments* arguments;
+  };
   const Instruction* instruction = nullptr;
   const Value* const* inputs = nullptr;  // All of that instruction's.
 };
+
+inline Arguments arguments_of(const Step& step) {
+  return Arguments({step.inputs, step.instruction->inputs.size()}, step.expiring);
+}
 
 // While something watches, every operator must be called, so that it can be seen.
 enum class Watched : bool { No, Yes };
@@ -68,6 +76,7 @@ class Routine {
   const Function& function_;
   std::vector<Value> registers_;
   std::vector<const Value*> inputs_;
+  std::deque<Arguments> arguments_;
   std::vector<Step> steps_;
 };
 

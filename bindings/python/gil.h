@@ -34,7 +34,11 @@ nanobind::object call(nanobind::handle function, Arguments&&... arguments) {
 
 // A function of litevm._convert.
 inline nanobind::object helper(const char* name) {
-  return nanobind::module_::import_("litevm._convert").attr(name);
+  // Importing costs microseconds even when it has been done. The GIL guards this; it is never
+  // freed.
+  static PyObject* module = nullptr;
+  if (module == nullptr) module = nanobind::module_::import_("litevm._convert").release().ptr();
+  return nanobind::handle(module).attr(name);
 }
 
 class ReleasedGil {

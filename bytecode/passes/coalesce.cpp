@@ -105,8 +105,12 @@ class Coalescer {
             needed_until[input.index()] = read_time(i);
         }
       }
-      for (const Register r : block->live_in)
-        add_range(r, read_time(block->begin), std::exchange(needed_until[r], 0));
+      for (const Register r : block->live_in) {
+        uint32_t last = std::exchange(needed_until[r], 0);
+        // It passes through here, and on to where it was seen last.
+        if (last == 0 && !lives_[r].empty()) last = lives_[r].begin()->first;
+        add_range(r, read_time(block->begin), last);
+      }
     }
     for (Register r = 0; r < function_.parameter_count; ++r) add_range(r, 0, 0);
   }

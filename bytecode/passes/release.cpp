@@ -105,6 +105,7 @@ class Releaser {
   // Frees what only the other side of a branch needed.
   void release_on_entry(const BasicBlock& block) {
     Registers& dead = before_[block.begin];
+    for (const Register r : block.live_in) live_[r] = true;
     for (const uint32_t predecessor : block.predecessors) {
       for (const Register r : blocks_[predecessor].live_out) {
         if (!live_[r] && heavy_[r]) dead.push_back(r);

@@ -23,10 +23,21 @@ inline void rewrite(
   function.code = std::move(code);
 }
 
+// As rewrite(), but in place, since most passes remove only a few.
 inline void keep_only(Function& function, const std::vector<bool>& kept) {
-  rewrite(function, [&](uint32_t i, Instruction& instruction, std::vector<Instruction>& code) {
-    if (kept[i]) code.push_back(std::move(instruction));
-  });
+  std::vector<Instruction>& code = function.code;
+  std::vector<uint32_t> moved_to(code.size());
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < code.size(); ++i) {
+    moved_to[i] = count;
+    if (!kept[i]) continue;
+    if (count != i) code[count] = std::move(code[i]);
+    ++count;
+  }
+  code.resize(count);
+  for (Instruction& instruction : code) {
+    if (instruction.info().has_target()) instruction.target = moved_to[instruction.target];
+  }
 }
 
 }  // namespace litevm

@@ -81,3 +81,43 @@ TEST_CASE("a path that raises does not excuse a missing operator") {
       return y)"),
               "absent::needed");
 }
+
+TEST_CASE("values may stay alive across any number of statements that do not mention them") {
+  constexpr int kCount = 7000;  // Its square is past the limit on live values.
+  std::string source = "method forward(flag)\n total = move 0\n";
+  for (int i = 0; i < kCount; ++i) source += text("v{} = make_list<List[bool]> flag\n", i);
+  for (int i = 0; i < kCount; ++i) {
+    source += text(
+        "jump_unless flag -> skip{0}\n n{0} = aten::len.t v{0}\n"
+        "total = aten::add.int total, n{0}\n skip{0}:\n",
+        i);
+  }
+  Assembled model(false, source + "return total");
+  CHECK(model.forward({true}).as_int() == kCount);
+  CHECK(model.forward({false}).as_int() == 0);
+}
+
+TEST_CASE("a value that passes through statements must still be written on every path") {
+  constexpr auto kSource = R"(
+    method forward(flag, count)
+      kept = move count
+      {}
+      kept = aten::add.int kept, 1
+      late = move kept
+    first:
+      trip = move 0
+    again:
+      next = loop trip, count, True -> done
+      trip = move next
+      jump -> again
+    done:
+      copy = move trip
+      jump_unless flag -> last
+      copy = move 0
+    last:
+      all = make_tuple late, copy, count
+      return all)";
+  CHECK_ERROR(Assembled(false, text(kSource, "jump_unless flag -> first")), "before writing it");
+  for (const bool optimize : kOptimizerOffAndOn)
+    CHECK(Assembled(optimize, text(kSource, "")).forward({false, 3}).repr() == "(4, 3, 3)");
+}

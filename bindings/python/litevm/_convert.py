@@ -55,10 +55,12 @@ def is_quantized(tensor: _native.Tensor) -> bool:
 
 
 def to_numpy(tensor: _native.Tensor) -> NDArray[Any]:
-    if tensor.dtype == "bfloat16":
-        tensor = tensor.to_float32()
+    dtype = tensor.dtype
+    if dtype == "bfloat16":
+        return to_numpy(tensor.to_float32())
     # An older numpy makes read-only arrays from DLPack. view() turns longlong into int64.
-    return np.asarray(memoryview(tensor.export())).view(tensor.dtype)
+    array = np.asarray(memoryview(tensor.export()))
+    return array if dtype == "float32" else array.view(dtype)
 
 
 def to_numpy_copy(tensor: _native.Tensor) -> NDArray[Any]:

@@ -30,11 +30,11 @@ class Module:
         self._observer: Observer | None = None
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.run_method("forward", *args, **kwargs)
+        return self._run("forward", args, kwargs, to_numpy, str)
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         """Call the model's `forward`."""
-        return self.run_method("forward", *args, **kwargs)
+        return self._run("forward", args, kwargs, to_numpy, str)
 
     def run_method(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         """Call a method by name. Other Python threads run meanwhile."""

@@ -1,6 +1,5 @@
 """Where a model's calls spent their time."""
 
-import pathlib
 from typing import NamedTuple
 
 from litevm import _files, _native
@@ -78,4 +77,6 @@ class Profile:
 
     def save(self, path: _files.FilePath) -> None:
         """Write `chrome_trace()` to a file."""
-        pathlib.Path(_files.checked_path(path)).write_text(self.chrome_trace(), encoding="utf-8")
+        # Importing pathlib would add a third to the time that importing litevm takes.
+        with open(_files.checked_path(path), "w", encoding="utf-8") as file:  # noqa: PTH123
+            file.write(self.chrome_trace())

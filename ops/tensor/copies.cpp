@@ -33,11 +33,14 @@ Tensor assign(Context& context, Activation self, Activation source) {
 
 Tensor copy_from(Context& context, Activation self, Activation source, bool /*non_blocking*/) {
   if (is_in_place(self)) return assign(context, self, source);
-  // Unlike a clone, the result keeps any gaps between the elements.
+  // Unlike a clone, the result keeps its offset and any gaps between the elements.
   const Dims strides = apparent_strides(self.tensor);
   const bool is_expanded = std::find(strides.begin(), strides.end(), 0) != strides.end();
   if (is_expanded) return assign(context, to_overwrite(context, self), source);
-  const Tensor result = context.empty_strided(self->shape(), strides, self->dtype());
+  const int64_t offset = apparent_offset(self.tensor);
+  const size_t bytes = storage_bytes(self->dtype(), self->shape(), strides, offset);
+  const Tensor result =
+      TensorImpl::make(context.allocate(bytes), self->dtype(), self->shape(), strides, offset);
   std::fill_n(storage_of(result).data(), storage_of(result).size(), std::byte{0});
   return assign(context, result, source);
 }

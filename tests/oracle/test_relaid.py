@@ -167,6 +167,17 @@ def test_random_programs(seed):
     assert isinstance(want, tuple), want
 
 
+def after_convolution(body):
+    """A method that runs `body` on `y`, a relaid image of four channels."""
+    module = type("Convolved", (torch.nn.Module,), {})().eval()
+    module.register_buffer("weight", torch.randn(4, 3, 1, 1))
+    module = torch.jit.script(module)
+    module.define(
+        f"def run(self, x, low: int, high: int):\n  y = torch.conv2d(x, self.weight)\n  {body}\n"
+    )
+    return Pair(module)
+
+
 @pytest.mark.parametrize(
     "body",
     [
@@ -181,8 +192,61 @@ def test_random_programs(seed):
     ],
 )
 def test_writes_through_slices(body):
-    module = type("Writes", (torch.nn.Module,), {})().eval()
-    module.register_buffer("weight", torch.randn(4, 3, 1, 1))
-    module = torch.jit.script(module)
-    module.define(f"def run(self, x):\n  y = torch.conv2d(x, self.weight)\n  {body}\n  return y\n")
-    Pair(module).check("run", torch.randn(1, 3, 4, 5))
+    after_convolution(f"{body}\n  return y").check("run", torch.randn(1, 3, 4, 5), 0, 0)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "s.abs()",
+        "s.neg_()",
+        "s.pow_(2)",
+        "s > 0",
+        "torch.nn.functional.leaky_relu(s)",
+        "torch.nn.functional.gelu(s)",
+        "torch.nn.functional.logsigmoid(s)",
+        "torch.nan_to_num(s)",
+        "s.masked_fill(s > 0, 1.0)",
+        "torch.prelu(s, torch.ones([1]))",
+        "s.half()",
+        "s.to(memory_format=torch.contiguous_format)",
+        "torch.zeros_like(s)",
+        "s.clone(memory_format=torch.contiguous_format)",
+        "torch.ops.aten.copy(s, s * 2)",
+        "torch.fill(s, 2.0)",
+        "s.index_fill(2, torch.ones([1], dtype=torch.long), 1.0)",
+        "torch.dropout(s, 0.5, False)",
+        "s.sum(1, True)",
+        "s.mean([2, 3], True)",
+        "s.amax([2, 3], True)",
+        "s.argmax(1, True)",
+        "s.var([2, 3], False, True)",
+        "s.cumsum(2)",
+        "s.log_softmax(3)",
+        "torch.layer_norm(s, [5])",
+        "torch.rms_norm(s, [5], None, 1e-5)",
+        "torch.group_norm(s, 1)",
+        "torch.nn.functional.instance_norm(s)",
+        "torch.nn.functional.adaptive_avg_pool2d(s, [3, 2])",
+        "torch.nn.functional.adaptive_avg_pool2d(s, 1)",
+        "torch.nn.functional.avg_pool2d(s, 2, 1, 1, False, True, 3)",
+        "torch.nn.functional.avg_pool3d(s, 1)",
+        "torch.nn.functional.interpolate(s, size=[3, 7], mode='bicubic')",
+        "torch.nn.functional.pad(s, [1, 1, 1, 1], mode='reflect')",
+        "torch.nn.functional.pad(s, [-1, 0])",
+        "torch.grid_sampler(s, torch.full([s.size(0), 2, 2, 2], 0.3), 0, 0, False)",
+        "torch.conv_transpose2d(s, torch.ones([s.size(1), 2, 2, 2]), None, 2)",
+        # The stride of a depth of 1 is not PyTorch's, with or without the optimiser.
+        "torch.conv3d(s, torch.ones([2, s.size(0), 1, 2, 2])).squeeze(1)",
+        "torch.nn.functional.linear(s, torch.ones([2, 5]))",
+        "torch.cat([s, s])",
+        "torch.quantize_per_tensor(s, 0.125, 3, torch.quint8).dequantize()",
+    ],
+)
+def test_operators_on_slices(expression):
+    pair = after_convolution(
+        f"s = y[:, low:high]\n  r = {expression}\n  return r, y, {QUERIES.format(a='r')}"
+    )
+    for batch, low, high in [(1, 0, 2), (1, 1, 4), (2, 1, 3), (1, 2, 3), (2, 0, 1)]:
+        want = pair.check("run", torch.randn(batch, 3, 4, 5), low, high)
+        assert isinstance(want, tuple), want

@@ -106,10 +106,13 @@ HWY_NOINLINE void combine_lines(const float* data, const Reach& reach, int64_t l
 
 // One row of results. `merged` has room for a row of the input.
 template <class Pool>
-void pool_row(const float* image, const Reach& rows, std::span<const Reach> columns,
-              const Pooling& pooling, int64_t width, int64_t channels, float* merged, float* to) {
+void pool_row(const Context& context, const float* image, const Reach& rows,
+              std::span<const Reach> columns, const Pooling& pooling, int64_t width,
+              int64_t channels, float* merged, float* to) {
   combine_lines<Pool>(image, rows, width * channels, 1, merged);
   for (const Reach& reach : columns) {
+    constexpr int64_t kWideWindow = 64;
+    if (reach.count > kWideWindow) context.check_deadline();
     const auto divisor = pooling.divisor ? static_cast<float>(*pooling.divisor)
                                          : static_cast<float>(rows.weight * reach.weight);
     combine<Pool>(lines_of(merged, reach, channels, divisor), channels, to);
@@ -191,9 +194,9 @@ void pool(const Context& context, const Windows& windows, const Pooling& pooling
     const Range part = even_part(rows, tasks, static_cast<int64_t>(task));
     for (int64_t row = part.begin; row < part.end; ++row) {
       context.check_deadline();
-      pool_row(input + row / y.output * y.input * line, reach_of(y, row % y.output, pooling),
-               columns, pooling, x.input, channels, merged.get(worker),
-               output + row * x.output * channels);
+      pool_row(context, input + row / y.output * y.input * line,
+               reach_of(y, row % y.output, pooling), columns, pooling, x.input, channels,
+               merged.get(worker), output + row * x.output * channels);
     }
   });
 }

@@ -35,11 +35,15 @@ std::vector<Weights> group(const Tensors& parameters, bool has_biases, bool proj
 }
 
 // Only the state says for certain how the parameters are grouped.
-std::vector<Weights> weights_for(const State& state, const Prepared& prepared,
-                                 const Tensors& parameters, bool has_biases) {
+Stack with_weights(Stack stack, const State& state, const Prepared& prepared,
+                   const Tensors& parameters, bool has_biases) {
   const bool projects = state.cell.defined() && state.cell.size(2) != state.hidden.size(2);
-  if (!prepared.empty() && prepared[0].projection.has_value() == projects) return prepared;
-  return group(parameters, has_biases, projects);
+  if (!prepared.empty() && prepared[0].projection.has_value() == projects) {
+    stack.prepared = prepared;
+  } else {
+    stack.weights = group(parameters, has_biases, projects);
+  }
+  return stack;
 }
 
 template <Cell C>
@@ -51,8 +55,8 @@ Results<C> padded(const Prepared& prepared, Context& context, const Tensor& inpu
                   int64_t layers, double dropout, bool train, bool bidirectional,
                   bool batch_first) {
   const State state = initial_state(context, initial, 3);
-  const Stack stack{C, weights_for(state, prepared, parameters, has_biases), layers,
-                    train ? dropout : 0, bidirectional ? 2 : 1};
+  const Stack stack = with_weights({C, {}, layers, train ? dropout : 0, bidirectional ? 2 : 1},
+                                   state, prepared, parameters, has_biases);
   return with_states<C>(run_padded(context, stack, input, batch_first, state), state);
 }
 
@@ -61,8 +65,8 @@ Results<C> packed(const Prepared& prepared, Context& context, const Tensor& data
                   const Tensor& batch_sizes, const Initial& initial, const Tensors& parameters,
                   bool has_biases, int64_t layers, double dropout, bool train, bool bidirectional) {
   const State state = initial_state(context, initial, 3);
-  const Stack stack{C, weights_for(state, prepared, parameters, has_biases), layers,
-                    train ? dropout : 0, bidirectional ? 2 : 1};
+  const Stack stack = with_weights({C, {}, layers, train ? dropout : 0, bidirectional ? 2 : 1},
+                                   state, prepared, parameters, has_biases);
   return with_states<C>(run_stack(context, stack, data, read_batch_sizes(batch_sizes, data), state),
                         state);
 }

@@ -37,9 +37,9 @@ Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batc
   LITEVM_CHECK(stack.layers > 0, "num_layers must be positive, got {}", stack.layers);
   const int64_t count = checked_mul(stack.layers, stack.directions);
   check_state(state, {count, batch_sizes.front()});
-  LITEVM_CHECK(std::ssize(stack.weights) == count,
-               "expected parameters for {} layers and directions, got {}", count,
-               stack.weights.size());
+  const std::span<const Weights> weights = stack.prepared.empty() ? stack.weights : stack.prepared;
+  LITEVM_CHECK(std::ssize(weights) == count,
+               "expected parameters for {} layers and directions, got {}", count, weights.size());
 
   for (int64_t layer = 0; layer < stack.layers; ++layer) {
     std::array<State, 2> states;
@@ -48,9 +48,9 @@ Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batc
       states[i] = {select(state.hidden, 0, first + i),
                    state.cell.defined() ? select(state.cell, 0, first + i) : Tensor()};
     }
-    const Tensor joined = run_layer(context, stack.cell, data, batch_sizes,
-                                    std::span(stack.weights).subspan(first, stack.directions),
-                                    std::span(states).first(stack.directions));
+    const Tensor joined =
+        run_layer(context, stack.cell, data, batch_sizes, weights.subspan(first, stack.directions),
+                  std::span(states).first(stack.directions));
     data = dropout(context, joined, stack.dropout, layer + 1 < stack.layers);
   }
   return data;

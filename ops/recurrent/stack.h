@@ -14,6 +14,7 @@ struct Stack {
   int64_t layers;
   double dropout;  // Between layers. It is 0 unless the model is training.
   int64_t directions;
+  std::span<const Weights> prepared{};  // If there are any, they stand in for `weights`.
 };
 
 // Copies of the initial states, for the layers to update. They must have `rank` dimensions.

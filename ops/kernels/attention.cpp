@@ -12,7 +12,7 @@
 #define HWY_TARGET_INCLUDE "ops/kernels/attention.cpp"
 #include <hwy/foreach_target.h>
 
-#include "ops/kernels/softmax-inl.h"
+#include "ops/kernels/quick_exp-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace litevm::kernels::HWY_NAMESPACE {

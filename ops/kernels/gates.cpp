@@ -8,12 +8,27 @@
 #define HWY_TARGET_INCLUDE "ops/kernels/gates.cpp"
 #include <hwy/foreach_target.h>
 
-#include "ops/kernels/elementwise_math-inl.h"
-#include "ops/kernels/vector-inl.h"
+#include "ops/kernels/quick_exp-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace litevm::kernels::HWY_NAMESPACE {
 namespace {
+
+HWY_INLINE Vector sigmoid(Vector x) {
+  const Floats d;
+  const Vector one = hn::Set(d, 1.0F);
+  const Exponential<> power(clamp_lanes(hn::Neg(x), hn::Set(d, -20.0F), hn::Set(d, 128 * kLn2)));
+  return hn::Div(one, hn::MulAdd(power.significand(), power.scale, one));
+}
+
+// (e^2x - 1) / (e^2x + 1), without cancellation near zero.
+HWY_INLINE Vector tanh(Vector x) {
+  const Floats d;
+  const Exponential<> power(clamp_lanes(hn::Add(x, x), hn::Set(d, -20.0F), hn::Set(d, 20.0F)));
+  const Vector excess = hn::MulAdd(hn::Mul(power.slope, power.fraction), power.scale,
+                                   hn::Sub(power.scale, hn::Set(d, 1.0F)));
+  return hn::Div(excess, hn::Add(excess, hn::Set(d, 2.0F)));
+}
 
 // The units are a whole number of vectors, at most kUnitsAtOnce. Each function has a loop of its
 // own, since short loops let the processor overlap their long chains of dependent operations.
@@ -27,7 +42,7 @@ HWY_NOINLINE void apply_to_vectors(const Gates<float>& gates) {
   if (gates.cell == Cell::Relu) {
     for (int64_t i = 0; i < units; i += kLanes) {
       const Vector sum = hn::Add(hn::LoadU(d, input(0) + i), hn::LoadU(d, hidden(0) + i));
-      hn::StoreU(math::at_least(sum, hn::Zero(d)), d, gates.hidden + i);
+      hn::StoreU(hn::IfThenZeroElse(hn::Lt(sum, hn::Zero(d)), sum), d, gates.hidden + i);
     }
     return;
   }
@@ -39,8 +54,7 @@ HWY_NOINLINE void apply_to_vectors(const Gates<float>& gates) {
     const float* x = input(gate);
     const float* h = hidden(gate);
     for (int64_t i = 0; i < units; i += kLanes)
-      hn::Store(math::sigmoid(hn::Add(hn::LoadU(d, x + i), hn::LoadU(d, h + i))), d,
-                opened[gate] + i);
+      hn::Store(sigmoid(hn::Add(hn::LoadU(d, x + i), hn::LoadU(d, h + i))), d, opened[gate] + i);
   }
   const float* x = input(candidate);
   const float* h = hidden(candidate);
@@ -48,8 +62,7 @@ HWY_NOINLINE void apply_to_vectors(const Gates<float>& gates) {
   const bool is_reset = gates.cell == Cell::Gru;
   for (int64_t i = 0; i < units; i += kLanes) {
     const Vector share = is_reset ? hn::Load(d, opened[0] + i) : hn::Set(d, 1.0F);
-    hn::StoreU(math::tanh(hn::MulAdd(share, hn::LoadU(d, h + i), hn::LoadU(d, x + i))), d,
-               fresh + i);
+    hn::StoreU(tanh(hn::MulAdd(share, hn::LoadU(d, h + i), hn::LoadU(d, x + i))), d, fresh + i);
   }
 
   if (gates.cell == Cell::Gru) {
@@ -63,7 +76,7 @@ HWY_NOINLINE void apply_to_vectors(const Gates<float>& gates) {
       const Vector memory = hn::MulAdd(hn::Load(d, opened[1] + i), hn::LoadU(d, gates.memory + i),
                                        hn::Mul(hn::Load(d, opened[0] + i), hn::Load(d, fresh + i)));
       hn::StoreU(memory, d, gates.memory + i);
-      hn::StoreU(hn::Mul(hn::Load(d, opened[3] + i), math::tanh(memory)), d, gates.hidden + i);
+      hn::StoreU(hn::Mul(hn::Load(d, opened[3] + i), tanh(memory)), d, gates.hidden + i);
     }
   }
 }

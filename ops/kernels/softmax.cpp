@@ -9,7 +9,7 @@
 #include <hwy/foreach_target.h>
 
 #include "ops/kernels/elementwise_math-inl.h"
-#include "ops/kernels/softmax-inl.h"
+#include "ops/kernels/quick_exp-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace litevm::kernels::HWY_NAMESPACE {

@@ -107,5 +107,27 @@ TEST_CASE("threads share the steps of a wide recurrent layer") {
   check_recurrence(draw, Cell::Gru, 261, {3, 2, 2, 1, 1}, 1);
 }
 
+TEST_CASE("gates saturate, pass NaN through, and keep their precision near zero") {
+  const Floats sums{-kInfinity, -200,   -88,   -30, -3,  -0.2F,     -1e-6F,
+                    0,          1e-20F, 0.17F, 9,   200, kInfinity, kNaN};
+  const int64_t units = std::ssize(sums);
+  const Floats zeros(units);
+  on_every_target([&](Context& context) {
+    Floats memory(units);
+    Floats hidden(units);
+    // With no stride, every gate has the same sum.
+    kernels::apply_gates(context.simd(),
+                         kernels::Gates<float>{Cell::Lstm, units, sums.data(), 0, zeros.data(), 0,
+                                               nullptr, memory.data(), hidden.data()});
+    for (int64_t i = 0; i + 1 < units; ++i) {
+      const double open = 1 / (1 + std::exp(-double{sums[i]}));
+      const double kept = open * std::tanh(double{sums[i]});
+      CHECK(std::fabs(memory[i] - kept) <= 2e-6 * std::fabs(kept) + 1e-38);
+      CHECK(std::fabs(hidden[i] - open * std::tanh(kept)) <= 4e-6 * open * std::fabs(kept) + 1e-38);
+    }
+    CHECK(std::isnan(hidden.back()));
+  });
+}
+
 }  // namespace
 }  // namespace litevm::testing

@@ -133,7 +133,8 @@ HWY_INLINE void weigh_scores(float* scores, int64_t count, Vector (&tops)[Vector
 }
 
 template <int Vectors>
-void attend_vectors(const AttentionShape& shape, const Head& head, Range queries, float* scratch) {
+void attend_vectors(const Context& context, const AttentionShape& shape, const Head& head,
+                    Range queries, float* scratch) {
   constexpr int64_t kWidth = Vectors * kLanes;
   const Floats d;
   float* const panel = scratch;
@@ -155,6 +156,7 @@ void attend_vectors(const AttentionShape& shape, const Head& head, Range queries
   }
   const int64_t seen = shape.is_causal ? std::min(queries.end, shape.keys) : shape.keys;
   for (int64_t first = 0; first < seen; first += kKeysAtOnce) {
+    if (first > 0) context.check_deadline();
     const int64_t count = std::min(kKeysAtOnce, seen - first);
     float kept[kWidth];
     multiply<Vectors>({head.key[first], count, head.key.stride, shape.key_width, 1}, panel, nullptr,
@@ -176,10 +178,11 @@ void attend_vectors(const AttentionShape& shape, const Head& head, Range queries
 }
 
 // `queries` start at a whole vector.
-void attend_panel(const AttentionShape& shape, const Head& head, Range queries, float* scratch) {
+void attend_panel(const Context& context, const AttentionShape& shape, const Head& head,
+                  Range queries, float* scratch) {
   static constexpr decltype(&attend_vectors<1>) kKernels[kMostVectors] = {
       attend_vectors<1>, attend_vectors<2>, attend_vectors<3>};
-  kKernels[divide_up(queries.size(), kLanes) - 1](shape, head, queries, scratch);
+  kKernels[divide_up(queries.size(), kLanes) - 1](context, shape, head, queries, scratch);
 }
 
 int64_t count_panels(int64_t queries) {
@@ -272,7 +275,7 @@ void attend(const Context& context, const AttentionShape& shape,
         continue;
       }
       const Range own = even_part(vectors, pieces, piece);
-      kernel(shape, head, {own.begin * lanes, std::min(own.end * lanes, shape.queries)},
+      kernel(context, shape, head, {own.begin * lanes, std::min(own.end * lanes, shape.queries)},
              work.get(worker));
     }
   });

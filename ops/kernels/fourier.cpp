@@ -26,6 +26,10 @@ int64_t signals_at_once() {
 
 // A complex number for each signal. In memory, the real parts are followed by the imaginary ones.
 struct Point {
+  // On arm64, GCC cannot inline a vector's constructor into an implicit one.
+  HWY_INLINE Point() {}
+  HWY_INLINE Point(hn::Vec<Doubles> real, hn::Vec<Doubles> imaginary) : re(real), im(imaginary) {}
+
   hn::Vec<Doubles> re;
   hn::Vec<Doubles> im;
 };

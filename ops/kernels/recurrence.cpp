@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <limits>
 #include <thread>
 
 #include "ops/kernels/direct_convolution.h"
@@ -27,6 +28,8 @@ class Lockstep {
            next.compare_exchange_strong(step, step + 1);
   }
   void finish() { ++finished_.value; }
+  // Releases the threads that wait. The time limit that stopped the caller will stop them too.
+  void abandon() { finished_.value = std::numeric_limits<int64_t>::max() / 2; }
   void await(int64_t shares) const {
     constexpr int kPatience = 4000;
     for (int tries = 0; finished_.value.load(std::memory_order_acquire) < shares;) {
@@ -66,12 +69,13 @@ class Walk {
   }
 
   // This step, for the units of some panels. `sums` has room for kRowsAtOnce rows of padded gates.
-  void compute(Range panels, float* sums) const {
+  void compute(const Context& context, Range panels, float* sums) const {
     const int64_t units = layer_.units;
     const int64_t* starts = direction_.packed->starts->as<int64_t>();
     const int64_t first = starts[panels.begin];
     const int64_t count = std::min(starts[panels.end], units) - first;
     for (int64_t row = 0; row < now_.size(); row += kRowsAtOnce) {
+      if (row > 0) context.check_deadline();
       const int64_t rows = std::min(kRowsAtOnce, now_.size() - row);
       std::array<const float*, kRowsAtOnce> previous;
       for (int64_t i = 0; i < rows; ++i) {
@@ -207,11 +211,15 @@ void run_recurrence(const Context& context, const Recurrence& recurrence) {
     for (int64_t step = 0; step < steps; ++step) {
       walk.advance(step);
       for (int64_t turn = 0; turn < shares; ++turn) {
-        // It throws, so it must not come between claiming a share and finishing it.
         context.check_deadline();
         const int64_t share = (static_cast<int64_t>(task) + turn) % shares;
         if (!lockstep.claim(share, step)) continue;
-        walk.compute(even_part(panels, shares, share), sums.get(worker));
+        try {
+          walk.compute(context, even_part(panels, shares, share), sums.get(worker));
+        } catch (...) {
+          lockstep.abandon();
+          throw;
+        }
         lockstep.finish();
       }
       lockstep.await((step + 1) * shares);

@@ -68,20 +68,27 @@ void multiply_float_batches(const Context& context, const Tensor& left, const Te
   const bool takes_dots = (rows == 1 || columns == 1) && (strides[0] == 1 || depth == 1);
   if (takes_dots || (rows == 1 && strides[1] == 1)) {
     constexpr int64_t kProductsPerTask = 1 << 16;
+    constexpr int64_t kResultsAtOnce = 256;
     const int64_t length = rows * columns;
     context.parallel_ranges(count, kProductsPerTask / length / depth, [&](int64_t i, int64_t end) {
       for (; i < end; ++i) {
-        context.check_deadline();
-        const float* first = lefts + matrix_offset(left, i);
-        const float* second = rights + matrix_offset(right, i);
-        if (!takes_dots) {
-          kernels::multiply_row(context.simd(), {first, depth, second, strides[0], columns, nullptr,
-                                                 results + i * length});
-          continue;
+        const float* row = lefts + matrix_offset(left, i);
+        const float* matrix = rights + matrix_offset(right, i);
+        for (int64_t at = 0; at < length; at += kResultsAtOnce) {
+          context.check_deadline();
+          const int64_t some = std::min(kResultsAtOnce, length - at);
+          float* to = results + i * length + at;
+          if (!takes_dots) {
+            kernels::multiply_row(context.simd(),
+                                  {row, depth, matrix + at, strides[0], some, nullptr, to});
+          } else if (rows == 1) {
+            kernels::multiply_vector(context.simd(), matrix + at * strides[1], some, strides[1],
+                                     row, depth, to);
+          } else {
+            kernels::multiply_vector(context.simd(), row + at * row_stride, some, row_stride,
+                                     matrix, depth, to);
+          }
         }
-        if (rows == 1) std::swap(first, second);
-        kernels::multiply_vector(context.simd(), first, length, rows == 1 ? strides[1] : row_stride,
-                                 second, depth, results + i * length);
       }
     });
     return;

@@ -77,7 +77,11 @@ def test_long_attention_takes_masks_of_every_layout(queries):
         torch.randn(queries, 1),
     ]
     calls = [(q, k, v, mask) for mask in masks] + [(q, k.mT.contiguous().mT, v, None)]
-    check_each("torch.ops.aten.scaled_dot_product_attention(q, k, v, mask)", "q, k, v, mask: Optional[Tensor]", calls)
+    check_each(
+        "torch.ops.aten.scaled_dot_product_attention(q, k, v, mask)",
+        "q, k, v, mask: Optional[Tensor]",
+        calls,
+    )
 
 
 class ConstantProducts(torch.nn.Module):
@@ -112,6 +116,8 @@ def test_a_product_with_a_constant_matrix_agrees_and_refuses_the_same_inputs():
 def test_batched_products_read_views_in_place():
     q, k = (torch.randn(2, rows, 3, 21).transpose(1, 2) for rows in (9, 37))
     calls = [(q, k.mT), (q[:, :, :1], k.mT), (torch.randn(2, 3, 1, 37), k)]
+    row, wide = torch.randn(2, 1, 5), torch.randn(2, 5, 300)
+    calls += [(row, wide), (row, wide.mT.contiguous().mT), (wide.mT, row.mT)]
     check_each("torch.matmul(a, b)", "a, b", calls)
 
 

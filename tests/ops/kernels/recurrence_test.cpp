@@ -129,5 +129,29 @@ TEST_CASE("gates saturate, pass NaN through, and keep their precision near zero"
   });
 }
 
+TEST_CASE("the time limit stops every thread of a recurrent layer") {
+  constexpr int64_t kUnits = 256;
+  constexpr int64_t kBatch = 500;
+  const Floats zeros(kUnits * kBatch * 8);
+  Floats hidden(kUnits * kBatch);
+  Floats result(zeros.size());
+  const std::vector<int64_t> sizes(8, kBatch);
+  const kernels::PackedRecurrence packed =
+      kernels::pack_recurrence(Context(),
+                               {.shape = {.outputs = kUnits, .inputs = kUnits},
+                                .weights = zeros.data(),
+                                .strides = {kUnits, 1}},
+                               Lifetime::Call);
+  const kernels::Direction direction{&packed, zeros.data(), hidden.data(), nullptr};
+  ThreadPool pair(2);
+  const Context context(
+      {.threads = &pair,
+       .deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(500)});
+  CHECK(error_text([&] {
+          kernels::run_recurrence(
+              context, {Cell::Tanh, kUnits, 8 * kBatch, sizes, {&direction, 1}, result.data()});
+        }).find("time limit") != std::string::npos);
+}
+
 }  // namespace
 }  // namespace litevm::testing

@@ -116,7 +116,7 @@ class Narrower {
 
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
   template <class D>
-  HWY_INLINE auto narrow(D, const hn::Vec<D> (&steps)[4]) const {
+  HWY_INLINE hn::Vec<hn::Repartition<uint8_t, D>> narrow(D, const hn::Vec<D> (&steps)[4]) const {
     const hn::Repartition<int16_t, D> shorts;
     const hn::Repartition<uint8_t, D> bytes;
     using Halves = hn::Vec<decltype(shorts)>;

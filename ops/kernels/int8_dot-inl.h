@@ -19,7 +19,8 @@
 #ifdef __ARM_FEATURE_DOTPROD
 #define LITEVM_ALLOW_SDOT ""
 #else
-#define LITEVM_ALLOW_SDOT ".arch armv8.2-a+dotprod\n"
+// Clang 14 does not know "+dotprod" here, and ignores an architecture that names no extension.
+#define LITEVM_ALLOW_SDOT ".arch armv8.4-a+simd\n"
 #endif
 
 HWY_BEFORE_NAMESPACE();

@@ -1,6 +1,7 @@
 #include "ops/quantized/convolution.h"
 
 #include "core/copy.h"
+#include "ops/quantized/levels.h"
 #include "ops/quantized/packed_object.h"
 
 namespace litevm::quantized {
@@ -36,6 +37,18 @@ Dims read_numbers(const Value& tensors) {
 
 Value item_or_none(const List& list, size_t index) {
   return index < list.size() ? list[index] : Value();
+}
+
+// A picture arrives as a few planes, which have a quicker way than a general copy.
+Tensor interleaved(const Context& context, const Tensor& input, MemoryFormat format) {
+  const int64_t channels = input.size(1);
+  const bool has_bytes = input.dtype() == DType::QUInt8 || input.dtype() == DType::QInt8;
+  if (channels > 4 || !has_bytes || !input.is_contiguous() || input.is_contiguous(format))
+    return contiguous(context, input, format);
+  Tensor result = empty_quantized(context, input.shape(), input.dtype(), qparams_of(input), format);
+  kernels::interleave_bytes(context.simd(), bytes_of(input), input.size(0), channels,
+                            count_elements(input.shape().subspan(2)), writable_bytes_of(result));
+  return result;
 }
 
 }  // namespace
@@ -155,7 +168,7 @@ Tensor PackedConvolution::run(const Context& context, const Tensor& input, QPara
     shape.push_back(axis.output);
   }
   Tensor result = empty_quantized(context, shape, input.dtype(), output, format());
-  layer_.run(context, contiguous(context, input, format()), geometry, rectifies, result);
+  layer_.run(context, interleaved(context, input, format()), geometry, rectifies, result);
   return result;
 }
 

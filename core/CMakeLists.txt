@@ -1,1 +1,1 @@
-litevm_add_layer(core pthreadpool::pthreadpool)
+litevm_add_layer(core Threads::Threads)

@@ -1,13 +1,16 @@
 #include "core/thread_pool.h"
 
-#include <pthreadpool.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
+#include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <span>
 #include <system_error>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "core/check.h"
@@ -15,42 +18,132 @@
 namespace litevm {
 namespace {
 
-struct Job {
+// The tasks that are one worker's first. Neighbouring tasks touch neighbouring memory, so a worker
+// finds in its own cache much of what it wrote in the loop before.
+struct alignas(64) Share {
+  std::atomic<size_t> next;
+  size_t end;
+};
+
+struct Loop {
+  // A worker that has finished its share helps with the others.
+  void work(size_t worker) noexcept {
+    try {
+      for (size_t i = 0; i < shares.size(); ++i) {
+        Share& share = shares[(worker + i) % shares.size()];
+        while (share.next < share.end && !failed) {
+          if (const size_t task = share.next++; task < share.end) body(task, worker);
+        }
+      }
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
+    }
+  }
+
   FunctionRef<void(size_t, size_t)> body;
-  size_t tasks;
-  std::atomic<size_t> next{0};
+  std::span<Share> shares;
   std::atomic<bool> failed{false};
   std::exception_ptr error{};
 };
 
-// Workers pull tasks themselves, because pthreadpool does not tell a task which thread runs it.
-void work(void* argument, size_t worker) {
-  Job& job = *static_cast<Job*>(argument);
-  try {
-    for (size_t task = job.next++; task < job.tasks; task = job.next++) job.body(task, worker);
-  } catch (...) {
-    job.next = job.tasks;
-    if (!job.failed.exchange(true)) job.error = std::current_exception();
+// Waking a thread takes longer than most loops, so one waits awake for about as long as a model's
+// serial stretches last. Returns whether the condition came true.
+template <class Condition>
+bool spin_until(const Condition& condition) {
+  constexpr std::chrono::microseconds kLongestSpin(500);
+  constexpr int kTriesBetweenYields = 512;
+  for (const auto start = std::chrono::steady_clock::now();;) {
+    for (int i = 0; i < kTriesBetweenYields; ++i) {
+      if (condition()) return true;
+#if defined(__x86_64__) || defined(__i386__)
+      __builtin_ia32_pause();
+#elif defined(__aarch64__)
+      asm volatile("isb");
+#endif
+    }
+    if (std::chrono::steady_clock::now() - start > kLongestSpin) return false;
+    std::this_thread::yield();
   }
-}
-
-// pthreadpool waits for ever on a thread that the system refused, so ask the system first.
-bool can_start(size_t count) {
-  std::vector<std::jthread> started;
-  std::mutex gate;
-  std::unique_lock closed(gate);
-  bool succeeded = true;
-  try {
-    while (started.size() < count) started.emplace_back([&] { const std::lock_guard pass(gate); });
-  } catch (const std::system_error&) {
-    succeeded = false;
-  }
-  closed.unlock();
-  started.clear();
-  return succeeded;
 }
 
 }  // namespace
+
+class ThreadPool::Crew {
+ public:
+  explicit Crew(size_t size) : shares_(size) {}
+  Crew(const Crew&) = delete;
+  Crew& operator=(const Crew&) = delete;
+  ~Crew() {
+    state_ = kDismissed;
+    wake();
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  void hire() {
+    for (size_t worker = 1; worker < shares_.size(); ++worker)
+      threads_.emplace_back([this, worker] { serve(worker); });
+  }
+
+  void run(size_t tasks, FunctionRef<void(size_t, size_t)> body) {
+    const size_t workers = std::min(tasks, shares_.size());
+    for (size_t worker = 0, begin = 0; worker < workers; ++worker) {
+      shares_[worker].next.store(begin, std::memory_order_relaxed);
+      begin += tasks / workers + (worker < tasks % workers ? 1 : 0);
+      shares_[worker].end = begin;
+    }
+    Loop loop{body, {shares_.data(), workers}};
+    loop_ = &loop;
+    state_ += kNextLoop + kOpen;
+    wake();
+    loop.work(0);
+    if (((state_ -= kOpen) & kAtWork) != 0) wait_until([&] { return (state_ & kAtWork) == 0; });
+    if (loop.error) std::rethrow_exception(loop.error);
+  }
+
+ private:
+  // The state is the number of the loop, whether workers may still join it, and how many have.
+  static constexpr uint64_t kAtWork = 0xFFFF;
+  static constexpr uint64_t kOpen = 1U << 16U;
+  static constexpr uint64_t kDismissed = 1U << 17U;
+  static constexpr uint64_t kNextLoop = 1U << 18U;
+
+  void serve(size_t worker) {
+    for (uint64_t seen = 0;;) {
+      uint64_t state = 0;
+      wait_until([&] { return (state = state_) / kNextLoop != seen || state == kDismissed; });
+      if (state == kDismissed) return;
+      if ((state & kOpen) != 0) {
+        if (!state_.compare_exchange_weak(state, state + 1)) continue;
+        loop_->work(worker);
+        if ((--state_ & (kAtWork | kOpen)) == 0) wake();
+      }
+      seen = state / kNextLoop;
+    }
+  }
+
+  template <class Condition>
+  void wait_until(const Condition& condition) {
+    if (spin_until(condition)) return;
+    std::unique_lock lock(mutex_);
+    ++sleepers_;
+    changed_.wait(lock, condition);
+    --sleepers_;
+  }
+
+  void wake() {
+    if (sleepers_ == 0) return;
+    const std::scoped_lock lock(mutex_);
+    changed_.notify_all();
+  }
+
+  alignas(64) std::atomic<uint64_t> state_ = 0;
+  Loop* loop_ = nullptr;
+  std::atomic<size_t> sleepers_ = 0;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Share> shares_;
+  std::vector<std::thread> threads_;
+};
 
 ThreadPool::ThreadPool(size_t threads) : size_(threads) {
   LITEVM_CHECK_AS(Argument, threads >= 1 && threads <= kMaxThreads,
@@ -59,22 +152,29 @@ ThreadPool::ThreadPool(size_t threads) : size_(threads) {
 }
 
 ThreadPool::~ThreadPool() {
-  if (process_ == getpid()) pthreadpool_destroy(pool_);
+  abandon_if_forked();
 }
 
 void ThreadPool::start() {
-  if (size_ > 1) {
-    pool_ = can_start(size_ - 1) ? pthreadpool_create(size_) : nullptr;
-    LITEVM_CHECK_AS(Limit, pool_ != nullptr, "cannot start {} threads", size_);
+  auto crew = std::make_unique<Crew>(size_);
+  try {
+    crew->hire();
+  } catch (const std::system_error&) {
+    fail(ErrorKind::Limit, "cannot start {} threads", size_);
   }
+  crew_ = std::move(crew);
   process_ = getpid();
 }
 
+// Threads that are not there can be neither woken nor joined.
+void ThreadPool::abandon_if_forked() {
+  if (process_ != getpid()) std::ignore = crew_.release();
+}
+
 void ThreadPool::run(size_t tasks, FunctionRef<void(size_t, size_t)> body) {
-  if (process_ != getpid()) start();
-  Job job{body, tasks};
-  pthreadpool_parallelize_1d(pool_, work, &job, std::min(tasks, size_), 0);
-  if (job.error) std::rethrow_exception(job.error);
+  abandon_if_forked();
+  if (crew_ == nullptr) start();
+  crew_->run(tasks, body);
 }
 
 }  // namespace litevm

@@ -1,13 +1,15 @@
 // A Module's worker threads.
+//
+// A loop waits only for the workers that have taken a part in it. One that is asleep, or that the
+// system has put aside for another process, misses the loop and delays nobody.
 #pragma once
 
 #include <sys/types.h>
 
 #include <cstddef>
+#include <memory>
 
 #include "core/function_ref.h"
-
-struct pthreadpool;
 
 namespace litevm {
 
@@ -28,10 +30,13 @@ class ThreadPool {
   void run(size_t tasks, FunctionRef<void(size_t task, size_t worker)> body);
 
  private:
+  class Crew;
+
   void start();
+  void abandon_if_forked();
 
   size_t size_;
-  pthreadpool* pool_ = nullptr;
+  std::unique_ptr<Crew> crew_;
   pid_t process_ = 0;  // The one that has the threads: fork() leaves them behind.
 };
 

@@ -4,17 +4,18 @@
 #include <unistd.h>
 
 #include "core/allocator.h"
+#include "core/recycler.h"
 
 namespace litevm {
 
 Storage::Storage() = default;
 
-void* Storage::operator new(size_t size) {
-  return ::operator new(size);
+void* Storage::operator new(size_t /*size*/) {
+  return Recycler<Storage>::allocate();
 }
 
 void Storage::operator delete(void* object) noexcept {
-  ::operator delete(object);
+  Recycler<Storage>::free(object);
 }
 
 Ref<Storage> Storage::allocate(size_t size, Allocator* allocator, Lifetime lifetime) {

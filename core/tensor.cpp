@@ -1,5 +1,6 @@
 #include "core/context.h"
 #include "core/copy.h"
+#include "core/recycler.h"
 #include "core/tensor_impl.h"
 
 namespace litevm {
@@ -20,12 +21,12 @@ TensorImpl::~TensorImpl() {
   previous_relaid->next_relaid = next_relaid;
 }
 
-void* TensorImpl::operator new(size_t size) {
-  return ::operator new(size);
+void* TensorImpl::operator new(size_t /*size*/) {
+  return Recycler<TensorImpl>::allocate();
 }
 
 void TensorImpl::operator delete(void* object) noexcept {
-  ::operator delete(object);
+  Recycler<TensorImpl>::free(object);
 }
 
 Tensor TensorImpl::make(Ref<Storage> storage, DType dtype, IntSpan shape, IntSpan strides,

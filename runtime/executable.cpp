@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "bytecode/missing_operators.h"
+#include "bytecode/passes/effects.h"
 #include "bytecode/passes/pipeline.h"
 #include "bytecode/verifier.h"
 #include "core/allocator.h"
 #include "core/generator.h"
 #include "ops/builtin.h"
+#include "serializer/bytes.h"
 #include "vm/interpreter.h"
 
 namespace litevm {
@@ -48,6 +50,21 @@ void build_object(Context& context, const Unit& unit, const DebugInfo* debug, co
   object.native = row->restore(context, state);
 }
 
+bool may_write_while_loading(const Unit& unit) {
+  const auto may_write = [&](const Instruction& instruction) {
+    if (instruction.opcode != Opcode::Call) return instruction.opcode == Opcode::CallMethod;
+    const CallEffects effects(unit, instruction);
+    for (size_t i = 0; i < instruction.inputs.size(); ++i) {
+      if (effects.writes(i)) return true;
+    }
+    return false;
+  };
+  return std::any_of(unit.functions.begin(), unit.functions.end(), [&](const Function& function) {
+    return function.short_name() == "__setstate__" &&
+           std::any_of(function.code.begin(), function.code.end(), may_write);
+  });
+}
+
 bool lacks_operators(const Unit& unit) {
   return std::any_of(unit.operators.begin(), unit.operators.end(),
                      [](const OperatorEntry& each) { return each.resolved == nullptr; });
@@ -56,8 +73,10 @@ bool lacks_operators(const Unit& unit) {
 }  // namespace
 
 Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const LoadOptions& options,
-                   MissingOperatorPolicy policy, std::shared_ptr<const DebugInfo> debug) {
+                   MissingOperatorPolicy policy, std::shared_ptr<const DebugInfo> debug,
+                   const Source* source) {
   verify(unit);
+  if (source != nullptr && may_write_while_loading(unit)) SourceMemory::of(*source)->keep_pages();
   refuse_backends(unit);
   const SimdTarget simd = choose_simd_target(options);
   Generator generator(0);

@@ -20,10 +20,11 @@ struct Executable {
 
 enum class MissingOperatorPolicy : bool { Refuse, Allow };
 
-// Verifies the code, builds the objects that have only a saved state, and optimises.
+// Verifies the code, builds the objects that have only a saved state, and optimises. `source` is
+// where the weights lie, if they come from one.
 Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const LoadOptions& options,
                    MissingOperatorPolicy policy = MissingOperatorPolicy::Refuse,
-                   std::shared_ptr<const DebugInfo> debug = {});
+                   std::shared_ptr<const DebugInfo> debug = {}, const Source* source = nullptr);
 
 // Runs a step of loading. Whatever goes wrong in it becomes an ErrorKind::Load that names the
 // source.

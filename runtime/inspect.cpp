@@ -111,7 +111,9 @@ std::string disassemble(const Source& source, std::string_view method, bool opti
     debug = find_debug_info(file);
     unit = lower_and_verify(file);
     if (optimized)
-      unit = compile(std::move(unit), file.unbuilt_objects, {}, MissingOperatorPolicy::Allow).unit;
+      unit = compile(std::move(unit), file.unbuilt_objects, {}, MissingOperatorPolicy::Allow, {},
+                     &source)
+                 .unit;
   });
 
   std::string listing;

@@ -29,7 +29,7 @@ Program Program::load(const Source& source, const LoadOptions& options) {
     const ModelFile file = read_model_file(source);
     const Registry registry(builtin_registry(), options.operators);
     state->executable = compile(lower(file, registry), file.unbuilt_objects, options,
-                                MissingOperatorPolicy::Refuse, find_debug_info(file));
+                                MissingOperatorPolicy::Refuse, find_debug_info(file), &source);
     state->methods = method_signatures(state->executable.unit);
     state->operator_names = file.operator_names();
     state->extra_files = file.extra_files;

@@ -8,7 +8,7 @@
 #include <system_error>
 
 #include "core/check.h"
-#include "core/storage.h"
+#include "serializer/bytes.h"
 
 namespace litevm {
 namespace {
@@ -37,7 +37,8 @@ class OpenFile {
     void* data =
         mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, descriptor_, 0);
     check(data != MAP_FAILED);
-    return Storage::borrow(data, size, {data, [size](void* mapped) { munmap(mapped, size); }});
+    return Storage::borrow_mapping(data, size,
+                                   {data, [size](void* mapped) { munmap(mapped, size); }});
   }
 
   std::vector<std::byte> read_to_end() const {
@@ -83,6 +84,10 @@ Source Source::memory(std::span<const std::byte> bytes, std::string name) {
   Ref<Storage> storage = Storage::allocate(bytes.size());
   std::copy(bytes.begin(), bytes.end(), storage->data());
   return Source(std::make_shared<State>(State{std::move(name), std::move(storage)}));
+}
+
+const Ref<Storage>& SourceMemory::of(const Source& source) {
+  return source.state_->storage;
 }
 
 const std::string& Source::name() const noexcept {

@@ -28,6 +28,7 @@ class LITEVM_API Source {
   std::span<const std::byte> bytes() const noexcept;
 
  private:
+  friend struct SourceMemory;
   struct State;
   explicit Source(std::shared_ptr<State> state) : state_(std::move(state)) {}
   std::shared_ptr<State> state_;

@@ -42,8 +42,12 @@ struct Chain {
 std::optional<Epilogue> followed_by(Epilogue first, const Epilogue& second) {
   const bool is_past_residual = first.adds_residual || first.clamp;
   if (second.affine) {
-    if (is_past_residual || first.affine) return std::nullopt;
+    if (is_past_residual || first.curve || first.affine) return std::nullopt;
     first.affine = second.affine;
+  }
+  if (second.curve) {
+    if (is_past_residual || first.curve) return std::nullopt;
+    first.curve = second.curve;
   }
   if (second.adds_residual) {
     if (is_past_residual) return std::nullopt;
@@ -78,6 +82,7 @@ class Fuser {
   }
 
   void run() {
+    std::vector<Chain> longest;
     std::multimap<uint32_t, Instruction> attempts;
     for (uint32_t i = 0; i < code_.size(); ++i) {
       const std::vector<Chain> chains = chains_from(i);
@@ -87,7 +92,14 @@ class Fuser {
       const auto plain = std::find_if(chains.rbegin(), chains.rend(),
                                       [](const Chain& each) { return !each.residual; });
       if (plain != chains.rbegin()) attempts.emplace(i, attempt(*plain));
+      longest.push_back(chains.back());
       i = chains.back().end;
+    }
+    // Each goes in front of the shorter ones, which run if it declines.
+    for (auto first = longest.begin(); first != longest.end(); ++first) {
+      std::optional<Chain> run = *first;
+      for (auto next = first + 1; next != longest.end() && (run = joined(*run, *next)); ++next)
+        attempts.emplace_hint(attempts.lower_bound(run->head), run->head, attempt(*run));
     }
     rewrite(function_, [&](uint32_t i, Instruction& instruction, std::vector<Instruction>& code) {
       for (auto [each, end] = attempts.equal_range(i); each != end; ++each)
@@ -108,6 +120,27 @@ class Fuser {
                             .origin = code_[chain.head].origin};
     if (chain.residual) instruction.inputs.push_back(*chain.residual);
     return instruction;
+  }
+
+  // One chain that does both, if the second reads the first and their operators gain by it. It is
+  // made of the Unit's own operators, so that weights are still packed once.
+  std::optional<Chain> joined(const Chain& first, const Chain& second) const {
+    if (first.residual || second.head != first.end + 1 ||
+        !code_[second.head].inputs[0].is(first.result) ||
+        (second.residual && is_defined_between(*second.residual, first.head, second.end)))
+      return std::nullopt;
+    const auto prepared = [&](const Chain& chain) -> const PreparedOp& {
+      return *unit_.prepared[indices_.at(chain.key)].prepared;
+    };
+    Chain both{.head = first.head,
+               .end = second.end,
+               .result = second.result,
+               .residual = second.residual,
+               .entry = {first.entry.description + " + " + second.entry.description,
+                         prepared(first).followed_by(prepared(second))}};
+    if (both.entry.prepared == nullptr || !is_self_contained(both)) return std::nullopt;
+    both.key = text("{} then {}", indices_.at(first.key), indices_.at(second.key));
+    return both;
   }
 
   // Jumping over any other instruction could leave an older value to be read.

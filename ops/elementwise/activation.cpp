@@ -8,6 +8,7 @@
 #include "core/copy.h"
 #include "core/generator.h"
 #include "ops/creation/random.h"
+#include "ops/elementwise/curves.h"
 #include "ops/elementwise/rows.h"
 #include "ops/tensor/checks.h"
 #include "ops/tensor/views.h"
@@ -160,15 +161,31 @@ Tensor prelu(Context& context, Activation self, const Tensor& weight) {
   return apply(context, kPrelu, {self, {slopes, Role::Parameter}});
 }
 
+std::optional<Epilogue> leaky_relu_epilogue(Context&, KnownArguments arguments) {
+  const Value* slope = arguments[1];
+  if (slope == nullptr || (!slope->is_int() && !slope->is_float())) return std::nullopt;
+  const Scalar number = Scalar::from(*slope);
+  if (!fits(number, DType::Float32)) return std::nullopt;
+  return Epilogue{.curve = {Curve::Kind::LeakyRelu, number.to<float>()}};
+}
+
+std::optional<Epilogue> gelu_epilogue(Context&, KnownArguments arguments) {
+  if (arguments[1] == nullptr) return std::nullopt;
+  const std::string& approximate = arguments[1]->as_str();
+  if (approximate != "none" && approximate != "tanh") return std::nullopt;
+  return Epilogue{.curve = {approximate == "none" ? Curve::Kind::Gelu : Curve::Kind::GeluTanh}};
+}
+
 constexpr std::array kRows{
-    unary<"aten::silu", kSilu>.front(),
+    unary_curve<"aten::silu", kSilu, Curve::Kind::Silu>.front(),
     unary<"aten::mish", kMish>.front(),
-    unary<"aten::hardsigmoid", kHardsigmoid>.front(),
-    unary<"aten::hardswish", kHardswish>.front(),
+    unary_curve<"aten::hardsigmoid", kHardsigmoid, Curve::Kind::Hardsigmoid>.front(),
+    unary_curve<"aten::hardswish", kHardswish, Curve::Kind::Hardswish>.front(),
     op<call_with<kLeakyRelu, Scalar>>(
         "aten::leaky_relu(Tensor self, Scalar negative_slope=0.01) -> Tensor")
         .in_place()
-        .out("out"),
+        .out("out")
+        .epilogue(leaky_relu_epilogue),
     op<prelu>("aten::prelu(Tensor self, Tensor weight) -> Tensor"),
     op<elu>(
         "aten::elu(Tensor self, Scalar alpha=1, Scalar scale=1, Scalar input_scale=1) -> Tensor")
@@ -199,7 +216,8 @@ constexpr std::array kRows{
         .with(Trait::Trains),
     op<gelu>(R"(aten::gelu(Tensor self, *, str approximate="none") -> Tensor)")
         .in_place()
-        .out("out"),
+        .out("out")
+        .epilogue(gelu_epilogue),
 };
 
 }  // namespace

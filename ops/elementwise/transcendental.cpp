@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "ops/elementwise/curves.h"
 #include "ops/elementwise/rows.h"
 #include "ops/elementwise/wide_kernel.h"
 
@@ -121,26 +122,26 @@ template <Literal Name, const Kernel& K>
 constexpr auto inverse = join(unary<kSchema<"aten::a", Name>, K>,  //
                               unary<kSchema<"aten::arc", Name>, K>);
 
-constexpr auto kOfOne = join(unary<"aten::exp", kExp>,                        //
-                             unary<"aten::log", kLog>,                        //
-                             unary<"aten::log2", kLog2>,                      //
-                             unary<"aten::log10", kLog10>,                    //
-                             unary<"aten::sigmoid", kSigmoid>,                //
-                             special_unary<"expit", kSigmoid>,                //
-                             also_special<"exp2", kExp2>,                     //
-                             also_special<"expm1", kExpm1>,                   //
-                             also_special<"log1p", kLog1p>,                   //
-                             also_special<"sinc", kSinc>,                     //
-                             unary<"aten::sin", kSin>,                        //
-                             unary<"aten::cos", kCos>,                        //
-                             unary<"aten::tan", kTan>,                        //
-                             unary<"aten::sinh", kSinh>,                      //
-                             unary<"aten::cosh", kCosh>,                      //
-                             unary<"aten::tanh", kTanh>,                      //
-                             inverse<"sin", kAsin>, inverse<"sinh", kAsinh>,  //
-                             inverse<"cos", kAcos>, inverse<"cosh", kAcosh>,  //
-                             inverse<"tan", kAtan>, inverse<"tanh", kAtanh>,  //
-                             unary<"aten::deg2rad", kToRadians>,              //
+constexpr auto kOfOne = join(unary<"aten::exp", kExp>,                                      //
+                             unary<"aten::log", kLog>,                                      //
+                             unary<"aten::log2", kLog2>,                                    //
+                             unary<"aten::log10", kLog10>,                                  //
+                             unary_curve<"aten::sigmoid", kSigmoid, Curve::Kind::Sigmoid>,  //
+                             special_unary<"expit", kSigmoid>,                              //
+                             also_special<"exp2", kExp2>,                                   //
+                             also_special<"expm1", kExpm1>,                                 //
+                             also_special<"log1p", kLog1p>,                                 //
+                             also_special<"sinc", kSinc>,                                   //
+                             unary<"aten::sin", kSin>,                                      //
+                             unary<"aten::cos", kCos>,                                      //
+                             unary<"aten::tan", kTan>,                                      //
+                             unary<"aten::sinh", kSinh>,                                    //
+                             unary<"aten::cosh", kCosh>,                                    //
+                             unary_curve<"aten::tanh", kTanh, Curve::Kind::Tanh>,           //
+                             inverse<"sin", kAsin>, inverse<"sinh", kAsinh>,                //
+                             inverse<"cos", kAcos>, inverse<"cosh", kAcosh>,                //
+                             inverse<"tan", kAtan>, inverse<"tanh", kAtanh>,                //
+                             unary<"aten::deg2rad", kToRadians>,                            //
                              unary<"aten::rad2deg", kToDegrees>);
 
 constexpr std::array kOthers{

@@ -1,13 +1,15 @@
-// Convolution in which each channel has a filter of its own. Vectors run along the channels.
+// Convolution with one filter for each channel.
 #pragma once
 
 #include "ops/kernels/convolution.h"
 
 namespace litevm::kernels {
 
-PackedFilter pack_depthwise(const Context& context, const Filter& filter, Lifetime lifetime);
+// Computes some output lines, numbered through the batch, on this thread. `output` is the first's.
+void convolve_depthwise_lines(const PackedFilter& filter, const Windows& windows,
+                              const Lines& input, Range lines, const Output& output);
 
 void convolve_depthwise(const Context& context, const PackedFilter& filter, const Windows& windows,
-                        const float* input, const Output& output);
+                        Images input, const Output& output);
 
 }  // namespace litevm::kernels

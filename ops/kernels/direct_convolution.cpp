@@ -7,108 +7,160 @@
 namespace litevm::kernels {
 namespace {
 
-// An image in which each tap reads `run_length` floats for each group.
-struct Source {
-  const float* data;
-  Windows windows;
-  int64_t pixel_stride;
-  int64_t run_length;
-  const float* zeros;  // What a tap in the padding reads.
+// The inputs that stay in the second-level cache while every panel passes over them.
+constexpr int64_t kBlockFloats = 56 << 10;
 
-  int64_t taps() const { return windows.y.kernel * windows.x.kernel; }
-};
-
-// Fills runs[tap][pixel] for some output pixels, a stretch of one output row at a time.
-void point_at_taps(const Source& source, Range pixels, const float** runs) {
+// Fills runs[tap][pixel] for some output pixels, a stretch of one output line at a time.
+void point_at_taps(const TapSource& source, Range pixels, const float** runs) {
   const Axis y = source.windows.y;
   const Axis x = source.windows.x;
-  const int64_t pixel_stride = source.pixel_stride;
+  const int64_t pixel_stride = source.lines.pixel_stride;
   const int64_t step = std::min(x.stride, x.input) * pixel_stride;
-  for (int64_t pixel = pixels.begin; pixel < pixels.end;) {
-    const int64_t row = pixel / x.output;
-    const int64_t first = pixel % x.output;
+  const int64_t first_line = quotient(pixels.begin, x.output);
+  int64_t image = quotient(first_line, y.output);
+  int64_t row = first_line - image * y.output;
+  int64_t first = pixels.begin - first_line * x.output;
+  for (int64_t pixel = pixels.begin; pixel < pixels.end; first = 0) {
     const int64_t count = std::min(x.output - first, pixels.end - pixel);
-    const float* image = source.data + row / y.output * y.input * x.input * pixel_stride;
     const float** next = runs + (pixel - pixels.begin);
     for (int64_t ky = 0; ky < y.kernel; ++ky) {
-      const int64_t line = y.source(row % y.output, ky);
+      const int64_t at = y.source(row, ky);
+      const float* line = y.contains(at) ? source.lines[image * y.input + at] : nullptr;
       for (int64_t kx = 0; kx < x.kernel; ++kx, next += pixels.size()) {
-        Range inside{0, y.contains(line) ? count : 0};
+        Range inside{0, line != nullptr ? count : 0};
         while (inside.size() > 0 && x.source(first + inside.begin, kx) < 0) ++inside.begin;
         while (inside.size() > 0 && x.source(first + inside.end - 1, kx) >= x.input) --inside.end;
         std::fill(next, next + inside.begin, source.zeros);
         std::fill(next + inside.end, next + count, source.zeros);
         if (inside.size() == 0) continue;
-        const float* tap =
-            image + (line * x.input + x.source(first + inside.begin, kx)) * pixel_stride;
+        const float* tap = line + x.source(first + inside.begin, kx) * pixel_stride;
         for (int64_t i = 0; i < inside.size(); ++i) next[inside.begin + i] = tap + i * step;
       }
     }
     pixel += count;
+    if (++row < y.output) continue;
+    row = 0;
+    ++image;
   }
 }
 
-// The pixels that pass over each panel together. Small weights stay in the first-level cache, so
-// the pixels should too. Large ones are fetched again for each block, so blocks should be few.
-int64_t pixels_per_block(const FilterShape& shape) {
-  constexpr int64_t kSmallWeights = 4 << 10;
-  constexpr int64_t kBlockFloats = 48 << 10;
-  if (shape.outputs * shape.inputs * shape.taps() <= kSmallWeights) return 8 * kTileRows;
-  return std::clamp<int64_t>(kBlockFloats / shape.inputs / kTileRows, 10, 36) * kTileRows;
+// Multiplies the `rows` pixels that `runs` points at by some panels, counted through the groups.
+// Long rows are taken a part at a time, so that many of them fit in cache.
+void multiply_runs(const PackedFilter& filter, const TapSource& source, const float* const* runs,
+                   int64_t rows, Range panels, const Output& output) {
+  const FilterShape& shape = filter.shape;
+  const PanelShape panel = panel_shape(filter.target);
+  const int64_t group_panels = panel.count(shape.outputs);
+  const int64_t padded = panel.padded(shape.outputs);
+  const int64_t depth = shape.taps() * shape.inputs;
+  const int64_t parts = source.taps() == 1 && panels.size() > 1 && shape.groups == 1
+                            ? std::min(divide_up(rows * depth, kBlockFloats), depth)
+                            : 1;
+  const auto product_of = [&](int64_t index, Range part) {
+    const int64_t group = shape.groups == 1 ? 0 : quotient(index, group_panels);
+    const Range columns = panel.columns_of(index - group * group_panels, shape.outputs);
+    const int64_t packed_column = group * padded + columns.begin;
+    const Output place = output + (group * shape.outputs + columns.begin);
+    return PanelProduct{.runs = runs,
+                        .rows = rows,
+                        .run_count = source.taps(),
+                        .run_length = part.size(),
+                        .offset = group * shape.inputs + part.begin,
+                        .weights = filter.weights + packed_column * depth +
+                                   part.begin * panel.padded(columns.size()),
+                        .bias = part.begin == 0 ? filter.bias + packed_column : nullptr,
+                        .columns = columns.size(),
+                        .output = part.end == source.run_length ? place : Output{place.data},
+                        .output_stride = shape.output_channels()};
+  };
+  for (int64_t pass = 0; pass < parts; ++pass) {
+    const Range part = even_part(source.run_length, parts, pass);
+    for (int64_t index = panels.begin; index < panels.end; ++index) {
+      PanelProduct product = product_of(index, part);
+      if (parts > 1 && index + 1 < panels.end) {
+        const PanelProduct next = product_of(index + 1, part);
+        product.upcoming = {next.weights, static_cast<size_t>(part.size() * next.columns)};
+      }
+      multiply_panel(filter.target, product);
+    }
+  }
 }
 
-void multiply_blocks(const Context& context, const PackedFilter& filter, const Source& source,
-                     const Output& output) {
-  const FilterShape& shape = filter.shape;
-  const PanelShape panel = panel_shape(context.simd());
-  const int64_t pixels = source.windows.output_pixels();
-  const int64_t block_size = std::min(pixels_per_block(shape), pixels);
-  const int64_t blocks = divide_up(pixels, block_size);
-  const int64_t group_panels = panel.count(shape.outputs);
-  const int64_t panels = shape.groups * group_panels;
-  // With too few blocks to keep the threads busy, they share out the panels as well.
-  const auto threads = static_cast<int64_t>(context.thread_count());
-  const int64_t shares = threads == 1 ? 1 : std::min(divide_up(4 * threads, blocks), panels);
-  const Scratch<const float*> runs(context, checked_mul(source.taps(), block_size), threads);
+int64_t panel_count(const PackedFilter& filter) {
+  return filter.shape.groups * panel_shape(filter.target).count(filter.shape.outputs);
+}
 
+// How many parts the pixels and the panels are cut into. Every thread gets as many tasks, and no
+// thread reads all of the larger matrix.
+std::pair<int64_t, int64_t> cut_product(const PackedFilter& filter, int64_t pixels,
+                                        int64_t threads) {
+  const int64_t blocks = divide_up(pixels, pixels_per_block(filter.shape));
+  if (threads == 1) return {blocks, 1};
+  const int64_t panels = panel_count(filter);
+  const bool has_more_weights = filter.shape.outputs * filter.shape.taps() > pixels;
+  if (panels >= threads && (has_more_weights || pixels < 2 * kTileRows * threads) &&
+      (panels % threads == 0 || panels >= 6 * threads || pixels < 2 * kTileRows * threads))
+    return {blocks, threads};
+  const int64_t parts = std::min(round_up(blocks, threads), divide_up(pixels, kTileRows));
+  return {parts, std::min(divide_up(threads, parts), panels)};
+}
+
+void multiply_blocks(const Context& context, const PackedFilter& filter, const TapSource& source,
+                     const Output& output) {
+  const int64_t pixels = source.windows.output_pixels();
+  const std::pair<int64_t, int64_t> cuts =
+      cut_product(filter, pixels, static_cast<int64_t>(context.thread_count()));
+  const int64_t blocks = cuts.first;
+  const int64_t shares = cuts.second;
+  const Scratch<const float*> runs(context, checked_mul(source.taps(), divide_up(pixels, blocks)),
+                                   context.thread_count());
   context.parallel_for(blocks * shares, [&](size_t task, size_t worker) {
-    const Range block = even_part(pixels, blocks, static_cast<int64_t>(task) / shares);
-    const Range share = even_part(panels, shares, static_cast<int64_t>(task) % shares);
+    const int64_t share = quotient(static_cast<int64_t>(task), blocks);
+    const Range block = even_part(pixels, blocks, static_cast<int64_t>(task) - share * blocks);
     point_at_taps(source, block, runs.get(worker));
-    for (int64_t index = share.begin; index < share.end; ++index) {
-      const int64_t group = index / group_panels;
-      const Range columns = panel.columns_of(index % group_panels, shape.outputs);
-      const int64_t packed_column = group * panel.padded(shape.outputs) + columns.begin;
-      const int64_t channel = group * shape.outputs + columns.begin;
-      multiply_panel(
-          context.simd(),
-          {.runs = runs.get(worker),
-           .rows = block.size(),
-           .run_count = source.taps(),
-           .run_length = source.run_length,
-           .offset = group * shape.inputs,
-           .weights = filter.weights->as<float>() + packed_column * shape.taps() * shape.inputs,
-           .bias = filter.bias->as<float>() + packed_column,
-           .columns = columns.size(),
-           .output = output + (block.begin * shape.output_channels() + channel),
-           .output_stride = shape.output_channels()});
-    }
+    multiply_runs(filter, source, runs.get(worker), block.size(),
+                  even_part(panel_count(filter), shares, share),
+                  output + block.begin * filter.shape.output_channels());
   });
 }
 
-// Copies row `row` of the whole batch, channels-last, between margins of zeros.
-void pad_row(Images input, const Windows& windows, int64_t channels, int64_t row, float* to) {
+void convolve_shallow(const Context& context, const PackedFilter& filter, const Windows& windows,
+                      Images input, const Output& output) {
+  const PaddedLines padded(filter.shape, windows);
+  const int64_t lines = windows.batch * windows.y.input;
+  // One more line, of zeros, stands for the padding above and below.
+  const Scratch<float> image(context, checked_mul(lines + 1, padded.line_length));
+  float* zeros = image.get() + lines * padded.line_length;
+  std::fill_n(zeros, padded.line_length, 0.0F);
+  parallel_rows(context, lines, padded.line_length, [&](Range part) {
+    for (int64_t line = part.begin; line < part.end; ++line)
+      padded.copy(input, line, image.get() + line * padded.line_length);
+  });
+  multiply_blocks(context, filter, padded.source(image.get(), lines, zeros), output);
+}
+
+}  // namespace
+
+PaddedLines::PaddedLines(const FilterShape& shape, const Windows& unpadded)
+    : windows(unpadded),
+      channels(shape.inputs),
+      line_length((windows.x.input + 2 * windows.x.padding) * channels) {}
+
+void PaddedLines::copy(Images input, int64_t line, float* to) const {
   const int64_t height = windows.y.input;
   const int64_t width = windows.x.input;
   const int64_t margin = windows.x.padding * channels;
   to = std::fill_n(to, margin, 0.0F);
   std::fill_n(to + width * channels, margin, 0.0F);
   if (!input.is_planar) {
-    std::copy_n(input.data + row * width * channels, width * channels, to);
+    const Lines lines = lines_of(input, channels, width);
+    const int64_t run = lines.pixel_stride == channels ? width : 1;
+    for (int64_t x = 0; x < width; x += run)
+      std::copy_n(lines[line] + x * lines.pixel_stride, run * channels, to + x * channels);
     return;
   }
   const int64_t plane = height * width;
-  const float* from = input.data + row / height * channels * plane + row % height * width;
+  const float* from = input.data + line / height * channels * plane + line % height * width;
   const auto interleave = [&](auto count) {
     for (int64_t x = 0; x < width; ++x) {
       for (int64_t c = 0; c < count; ++c) to[x * count + c] = from[c * plane + x];
@@ -118,96 +170,41 @@ void pad_row(Images input, const Windows& windows, int64_t channels, int64_t row
   channels == 3 ? interleave(std::integral_constant<int64_t, 3>()) : interleave(channels);
 }
 
-}  // namespace
-
-void pack_panel(const Filter& filter, Range channels, int64_t width, float* panel) {
-  const FilterShape& shape = filter.shape;
-  if (channels.size() < width) std::fill_n(panel, shape.taps() * shape.inputs * width, 0.0F);
-  // A few inputs at a time, so that both what is read and what is written stay in cache.
-  constexpr int64_t kInputsAtOnce = 16;
-  const auto [output_stride, input_stride, row_stride, column_stride] = filter.strides;
-  for (int64_t first = 0; first < shape.inputs; first += kInputsAtOnce) {
-    const int64_t count = std::min(kInputsAtOnce, shape.inputs - first);
-    for (int64_t channel = channels.begin; channel < channels.end; ++channel) {
-      const double scale = filter.scale(channel);
-      float* to = panel + first * width + (channel - channels.begin);
-      for (int64_t y = 0; y < shape.height; ++y) {
-        for (int64_t x = 0; x < shape.width; ++x) {
-          const float* from = filter.weights + channel * output_stride + first * input_stride +
-                              y * row_stride + x * column_stride;
-          float* tap = to + (y * shape.width + x) * shape.inputs * width;
-          for (int64_t i = 0; i < count; ++i)
-            tap[i * width] = static_cast<float>(from[i * input_stride] * scale);
-        }
-      }
-    }
-  }
-}
-
-Ref<Storage> pack_bias(const Context& context, const Filter& filter, int64_t padded_outputs,
-                       Lifetime lifetime) {
-  const FilterShape& shape = filter.shape;
-  Ref<Storage> bias = allocate_floats(context, {shape.groups, padded_outputs}, lifetime);
-  float* to = bias->as<float>();
-  for (int64_t group = 0; group < shape.groups; ++group) {
-    for (int64_t i = 0; i < padded_outputs; ++i)
-      *to++ = i < shape.outputs ? filter.folded_bias(group * shape.outputs + i) : 0;
-  }
-  return bias;
-}
-
-PackedFilter pack_direct(const Context& context, const Filter& filter, Lifetime lifetime) {
-  const FilterShape& shape = filter.shape;
-  const PanelShape panel = panel_shape(context.simd());
-  const int64_t padded = panel.padded(shape.outputs);
-  const int64_t depth = shape.taps() * shape.inputs;
-  const int64_t panels = panel.count(shape.outputs);
-  Ref<Storage> weights = allocate_floats(context, {shape.groups, padded, depth}, lifetime);
-  context.parallel_for(shape.groups * panels, [&](size_t task, size_t) {
-    const int64_t group = static_cast<int64_t>(task) / panels;
-    const Range columns = panel.columns_of(static_cast<int64_t>(task) % panels, shape.outputs);
-    const int64_t first = group * shape.outputs;
-    pack_panel(filter, {first + columns.begin, first + columns.end}, panel.padded(columns.size()),
-               weights->as<float>() + (group * padded + columns.begin) * depth);
-  });
-  return {context.simd(), Algorithm::Direct, shape, weights,
-          pack_bias(context, filter, padded, lifetime)};
-}
-
-void convolve_direct(const Context& context, const PackedFilter& filter, const Windows& windows,
-                     const float* input, const Output& output) {
-  const int64_t channels = filter.shape.input_channels();
-  const Scratch<float> zeros(context, channels);
-  std::fill_n(zeros.get(), channels, 0.0F);
-  multiply_blocks(context, filter, {input, windows, channels, filter.shape.inputs, zeros.get()},
-                  output);
-}
-
-bool is_shallow(const FilterShape& shape, const Windows& windows) {
-  constexpr int64_t kShallowInputs = 8;
-  return shape.groups == 1 && shape.inputs <= kShallowInputs && shape.width > 1 &&
-         windows.x.dilation == 1 && windows.x.padding < shape.width;
-}
-
-void convolve_shallow(const Context& context, const PackedFilter& filter, const Windows& windows,
-                      Images input, const Output& output) {
-  const int64_t channels = filter.shape.inputs;
+TapSource PaddedLines::source(const float* data, int64_t kept, const float* zeros) const {
   Windows padded = windows;
   padded.x.input += 2 * windows.x.padding;
   padded.x.padding = 0;
   padded.x.kernel = 1;
-  const int64_t rows = windows.batch * windows.y.input;
-  const int64_t row_length = padded.x.input * channels;
-  // One more row, of zeros, stands for the padding above and below.
-  const Scratch<float> image(context, checked_mul(rows + 1, row_length));
-  float* zeros = image.get() + rows * row_length;
-  std::fill_n(zeros, row_length, 0.0F);
-  parallel_rows(context, rows, row_length, [&](Range part) {
-    for (int64_t row = part.begin; row < part.end; ++row)
-      pad_row(input, windows, channels, row, image.get() + row * row_length);
-  });
-  multiply_blocks(context, filter,
-                  {image.get(), padded, channels, filter.shape.width * channels, zeros}, output);
+  return {{data, channels, line_length, kept}, padded, windows.x.kernel * channels, zeros};
+}
+
+// Small weights stay in the first-level cache, so the pixels should too. Large ones are fetched
+// again for each block, so blocks should be few.
+int64_t pixels_per_block(const FilterShape& shape) {
+  constexpr int64_t kSmallWeights = 4 << 10;
+  constexpr int64_t kMostTiles = 36;
+  if (shape.outputs * shape.inputs * shape.taps() <= kSmallWeights) return 12 * kTileRows;
+  if (shape.taps() == 1 && shape.groups == 1) return kMostTiles * kTileRows;
+  return std::clamp<int64_t>(kBlockFloats / shape.inputs / kTileRows, 10, kMostTiles) * kTileRows;
+}
+
+void multiply_pixels(const PackedFilter& filter, const TapSource& source, Range pixels,
+                     const float** runs, const Output& output) {
+  point_at_taps(source, pixels, runs);
+  multiply_runs(filter, source, runs, pixels.size(), {0, panel_count(filter)}, output);
+}
+
+void convolve_direct(const Context& context, const PackedFilter& filter, const Windows& windows,
+                     Images input, const Output& output) {
+  if (is_shallow(filter.shape, windows))
+    return convolve_shallow(context, filter, windows, input, output);
+  const int64_t channels = filter.shape.input_channels();
+  const Scratch<float> zeros(context, channels);
+  std::fill_n(zeros.get(), channels, 0.0F);
+  multiply_blocks(
+      context, filter,
+      {lines_of(input, channels, windows.x.input), windows, filter.shape.inputs, zeros.get()},
+      output);
 }
 
 }  // namespace litevm::kernels

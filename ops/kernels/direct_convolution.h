@@ -5,22 +5,40 @@
 
 namespace litevm::kernels {
 
-// Writes the output channels `channels` as one panel, [tap][input][width], padded with zeros.
-void pack_panel(const Filter& filter, Range channels, int64_t width, float* panel);
+// Lines in which each tap reads `run_length` floats for each group.
+struct TapSource {
+  Lines lines;
+  Windows windows;
+  int64_t run_length;
+  const float* zeros;  // What a tap in the padding reads.
 
-// Each group's bias, padded with zeros to `padded_outputs`.
-Ref<Storage> pack_bias(const Context& context, const Filter& filter, int64_t padded_outputs,
-                       Lifetime lifetime);
+  int64_t taps() const { return windows.y.kernel * windows.x.kernel; }
+};
 
-PackedFilter pack_direct(const Context& context, const Filter& filter, Lifetime lifetime);
+// With few input channels, a pointer for each tap would cost more than its arithmetic. In a copy of
+// the image whose lines have their padding, a whole row of taps is a single run.
+struct PaddedLines {
+  PaddedLines(const FilterShape& shape, const Windows& windows);
+
+  // Copies a line of the batch, channels-last, between margins of zeros.
+  void copy(Images input, int64_t line, float* to) const;
+  // For copies that start at `data`, of which there are `kept`.
+  TapSource source(const float* data, int64_t kept, const float* zeros) const;
+
+  Windows windows;
+  int64_t channels;
+  int64_t line_length;
+};
+
+// The most pixels that multiply_pixels should be given at once.
+int64_t pixels_per_block(const FilterShape& shape);
+
+// Computes some output pixels on this thread. `output` is the first one's, and `runs` has room for
+// a pointer for each tap of each.
+void multiply_pixels(const PackedFilter& filter, const TapSource& source, Range pixels,
+                     const float** runs, const Output& output);
 
 void convolve_direct(const Context& context, const PackedFilter& filter, const Windows& windows,
-                     const float* input, const Output& output);
-
-// With few input channels, as in a network's first layer, a pointer for each tap would cost more
-// than its arithmetic. In a padded copy of the image, a whole row of taps is a single run.
-bool is_shallow(const FilterShape& shape, const Windows& windows);
-void convolve_shallow(const Context& context, const PackedFilter& filter, const Windows& windows,
-                      Images input, const Output& output);
+                     Images input, const Output& output);
 
 }  // namespace litevm::kernels

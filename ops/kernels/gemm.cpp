@@ -13,129 +13,153 @@ namespace litevm::kernels::HWY_NAMESPACE {
 namespace {
 
 // A tile's sums, one row of weights and one input must fit in the 32 or 16 vector registers.
-constexpr int kPanelVectors = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 4 : 2;
+constexpr bool kHas32Registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64;
+constexpr int kUsualVectors = kHas32Registers ? 4 : 2;
+constexpr int kMostVectors = kHas32Registers ? 4 : 3;
+constexpr int kMostRows = 8;
 
-// The rows of a panel that stay in the first-level cache while every tile passes over them.
-constexpr int64_t kSliceDepth = kLanes > 8 ? 128 : 320;
-
-PanelShape shape_of_panels() {
-  return {kLanes, kPanelVectors * kLanes};
+// A narrow tile is taller, to have enough sums under way.
+constexpr int tallest_tile(int64_t vectors) {
+  if (vectors == 1) return kMostRows;
+  return vectors <= kUsualVectors ? kTileRows : 4;
 }
 
-// A product over some of a panel's rows. If its bias is null, it resumes from the output.
+// The floats of a panel that stay in the first-level cache while every tile passes over them.
+constexpr int64_t kSliceFloats = kLanes > 8 ? 8192 : 5120;
+constexpr int64_t kLineFloats = 16;
+
+PanelShape shape_of_panels() {
+  return {kLanes, kUsualVectors, kMostVectors * kLanes};
+}
+
+// A product over some of a panel's rows.
 struct Slice : PanelProduct {
-  bool is_last = true;
   uintptr_t prefetch = 0;
   uintptr_t prefetch_step = 0;
 };
 
-// The slow way in and out of a tile, for a panel that ends inside a vector.
-HWY_NOINLINE void load_ragged(const Slice& slice, Range rows, float* tile, int64_t width) {
-  std::fill_n(tile, rows.size() * width, 0.0F);
-  for (int64_t row = rows.begin; row < rows.end; ++row, tile += width)
-    std::copy_n(slice.output.data + row * slice.output_stride, slice.columns, tile);
-}
-
-HWY_NOINLINE void store_ragged(const Slice& slice, Range rows, const float* tile, int64_t width) {
-  for (int64_t row = rows.begin; row < rows.end; ++row, tile += width)
-    store_results(tile, slice.columns, slice.output + row * slice.output_stride);
-}
-
-template <int Rows, int Vectors>
-HWY_INLINE void load_tile(Vector (&sums)[Rows][Vectors], const float* from, int64_t stride) {
-  LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) {
-    LITEVM_UNROLLED for (int v = 0; v < Vectors; ++v) {
-      sums[r][v] = hn::LoadU(Floats(), from + r * stride + v * kLanes);
+// The slow way out of a tile, for a panel that ends inside a vector on a target without masks.
+HWY_NOINLINE void store_ragged(const Slice& slice, Range rows, float* tile, int64_t width) {
+  for (int64_t row = rows.begin; row < rows.end; ++row, tile += width) {
+    const Output output = slice.output + row * slice.output_stride;
+    if (slice.bias == nullptr) {
+      for (int64_t i = 0; i < slice.columns; ++i) tile[i] += output.data[i];
     }
+    store_results(tile, slice.columns, output);
   }
 }
 
 template <int Rows, int Vectors>
-HWY_INLINE void store_tile(const Vector (&sums)[Rows][Vectors], float* to, int64_t stride) {
-  LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) {
+struct Tile {
+  static constexpr int64_t kWidth = Vectors * kLanes;
+
+  HWY_INLINE explicit Tile(const float* bias) {
     LITEVM_UNROLLED for (int v = 0; v < Vectors; ++v) {
-      hn::StoreU(sums[r][v], Floats(), to + r * stride + v * kLanes);
+      const Vector start =
+          bias != nullptr ? hn::LoadU(Floats(), bias + v * kLanes) : hn::Zero(Floats());
+      LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) sums[r][v] = start;
     }
   }
-}
 
-template <int Rows, int Vectors>
-HWY_INLINE void finish_tile(Vector (&sums)[Rows][Vectors], const Output& output, int64_t stride) {
-  const Floats d;
-  if (output.residual != nullptr) {
+  static HWY_INLINE void prefetch(const float* at, int64_t stride) {
+    LITEVM_UNROLLED for (int r = 0; r < Rows; ++r, at += stride) {
+      LITEVM_UNROLLED for (int64_t i = 0; i < kWidth; i += kLineFloats) __builtin_prefetch(at + i);
+    }
+  }
+
+  HWY_INLINE void step(const float* const (&inputs)[Rows], int64_t i, const float* weights) {
+    const Floats d;
+    Vector weight[Vectors];
+    LITEVM_UNROLLED for (int v = 0; v < Vectors; ++v) weight[v] = hn::Load(d, weights + v * kLanes);
     LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) {
+      const Vector input = hn::Set(d, inputs[r][i]);
       LITEVM_UNROLLED for (int v = 0; v < Vectors; ++v) {
-        sums[r][v] = hn::Add(sums[r][v], hn::LoadU(d, output.residual + r * stride + v * kLanes));
+        sums[r][v] = hn::MulAdd(input, weight[v], sums[r][v]);
       }
     }
   }
-  const Vector low = hn::Set(d, output.clamp.low);
-  const Vector high = hn::Set(d, output.clamp.high);
-  LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) {
-    LITEVM_UNROLLED for (int v = 0; v < Vectors; ++v) {
-      sums[r][v] = clamp_lanes(sums[r][v], low, high);
+
+  HWY_INLINE void accumulate(Slice& slice, int64_t row) {
+    const float* weights = slice.weights;
+    const float* const* runs = slice.runs + row;
+    uintptr_t prefetch = slice.prefetch;
+    const uintptr_t prefetch_step = slice.prefetch_step;
+    const int64_t end = slice.offset + slice.run_length;
+    int64_t runs_left = slice.run_count;
+    do {
+      const float* inputs[Rows];
+      LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) inputs[r] = runs[r];
+      int64_t i = slice.offset;
+      do {
+        __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
+        prefetch += prefetch_step;
+        step(inputs, i, weights);
+        weights += kWidth;
+      } while (++i != end);
+      runs += slice.rows;
+    } while (--runs_left != 0);
+    slice.prefetch = prefetch;
+  }
+
+  // `last` is the number of columns in the last vector.
+  HWY_INLINE void add(const float* from, int64_t stride, int64_t last) {
+    LITEVM_UNROLLED for (int r = 0; r < Rows; ++r, from += stride) {
+      LITEVM_UNROLLED for (int v = 0; v < Vectors; ++v) {
+        const float* at = from + v * kLanes;
+        const bool is_masked = kHasMasks && v == Vectors - 1;
+        sums[r][v] =
+            hn::Add(sums[r][v], is_masked ? load_first(at, last) : hn::LoadU(Floats(), at));
+      }
     }
   }
-}
 
-template <int Rows, int Vectors>
-HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], Slice& slice, int64_t row) {
-  const Floats d;
-  const float* weights = slice.weights;
-  const float* const* runs = slice.runs + row;
-  uintptr_t prefetch = slice.prefetch;
-  const uintptr_t prefetch_step = slice.prefetch_step;
-  const int64_t end = slice.offset + slice.run_length;
-  int64_t runs_left = slice.run_count;
-  do {
-    const float* inputs[Rows];
-    LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) inputs[r] = runs[r];
-    int64_t i = slice.offset;
-    do {
-      __builtin_prefetch(reinterpret_cast<const void*>(prefetch), 0, 2);
-      prefetch += prefetch_step;
-      Vector weight[Vectors];
-      LITEVM_UNROLLED for (int v = 0; v < Vectors; ++v) weight[v] =
-          hn::Load(d, weights + v * kLanes);
-      weights += Vectors * kLanes;
-      LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) {
-        const Vector input = hn::Set(d, inputs[r][i]);
-        LITEVM_UNROLLED for (int v = 0; v < Vectors; ++v) {
-          sums[r][v] = hn::MulAdd(input, weight[v], sums[r][v]);
+  HWY_INLINE void clamp(const Clamp& bounds) {
+    const Vector low = hn::Set(Floats(), bounds.low);
+    const Vector high = hn::Set(Floats(), bounds.high);
+    LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) {
+      LITEVM_UNROLLED for (Vector& sum : sums[r]) sum = clamp_lanes(sum, low, high);
+    }
+  }
+
+  HWY_INLINE void store(float* to, int64_t stride, int64_t last) const {
+    LITEVM_UNROLLED for (int r = 0; r < Rows; ++r, to += stride) {
+      LITEVM_UNROLLED for (int v = 0; v < Vectors; ++v) {
+        if (kHasMasks && v == Vectors - 1) {
+          store_first(sums[r][v], to + v * kLanes, last);
+        } else {
+          hn::StoreU(sums[r][v], Floats(), to + v * kLanes);
         }
       }
-    } while (++i != end);
-    runs += slice.rows;
-  } while (--runs_left != 0);
-  slice.prefetch = prefetch;
-}
+    }
+  }
+
+  Vector sums[Rows][Vectors];
+};
 
 // Computes `rows`, whose number is a multiple of Rows.
 template <int Rows, int Vectors>
 void multiply_tiles(Slice& slice, Range rows) {
-  constexpr int64_t kWidth = Vectors * kLanes;
-  const bool is_ragged = slice.columns != kWidth;
-  float staged[Rows * kWidth];
+  using Sums = Tile<Rows, Vectors>;
+  const int64_t last = slice.columns - (Vectors - 1) * kLanes;
+  const bool clamps = is_bounded(slice.output.clamp);
   for (int64_t row = rows.begin; row < rows.end; row += Rows) {
     const int64_t stride = slice.output_stride;
-    Vector sums[Rows][Vectors];
-    if (slice.bias != nullptr) {
-      load_tile(sums, slice.bias, 0);
-    } else if (is_ragged) {
-      load_ragged(slice, {row, row + Rows}, staged, kWidth);
-      load_tile(sums, staged, kWidth);
-    } else {
-      load_tile(sums, slice.output.data + row * stride, stride);
+    Sums::prefetch(slice.output.data + row * stride, stride);
+    if (slice.output.residual != nullptr)
+      Sums::prefetch(slice.output.residual + row * stride, stride);
+    Sums tile(slice.bias);
+    tile.accumulate(slice, row);
+    if (!kHasMasks && HWY_UNLIKELY(last != kLanes)) {
+      float staged[Rows * Sums::kWidth];
+      tile.store(staged, Sums::kWidth, kLanes);
+      store_ragged(slice, {row, row + Rows}, staged, Sums::kWidth);
+      continue;
     }
-    accumulate(sums, slice, row);
-    if (is_ragged) {
-      store_tile(sums, staged, kWidth);
-      store_ragged(slice, {row, row + Rows}, staged, kWidth);
-    } else {
-      const Output output = slice.output + row * stride;
-      if (slice.is_last) finish_tile(sums, output, stride);
-      store_tile(sums, output.data, stride);
-    }
+    const Output output = slice.output + row * stride;
+    if (slice.bias == nullptr) tile.add(output.data, stride, last);
+    if (output.residual != nullptr) tile.add(output.residual, stride, last);
+    if (clamps) tile.clamp(output.clamp);
+    tile.store(output.data, stride, last);
   }
 }
 
@@ -144,36 +168,41 @@ using TileKernel = void (*)(Slice&, Range);
 template <int... I>
 TileKernel tile_kernel(int64_t rows, int64_t vectors, std::integer_sequence<int, I...>) {
   static constexpr TileKernel kKernels[] = {
-      multiply_tiles<I % kTileRows + 1, I / kTileRows + 1>...};
-  return kKernels[(vectors - 1) * kTileRows + rows - 1];
+      multiply_tiles<std::min(I % kMostRows + 1, tallest_tile(I / kMostRows + 1)),
+                     I / kMostRows + 1>...};
+  return kKernels[(vectors - 1) * kMostRows + rows - 1];
 }
 
 void multiply_by_panel(const PanelProduct& product) {
-  constexpr auto kShapes = std::make_integer_sequence<int, kTileRows * kPanelVectors>();
+  constexpr auto kShapes = std::make_integer_sequence<int, kMostRows * kMostVectors>();
   const int64_t vectors = divide_up(product.columns, kLanes);
   const int64_t width = vectors * kLanes;
   // Tiles of nearly equal height: a very low one could not hide the latency of its additions.
-  const int64_t tiles = divide_up(product.rows, kTileRows);
+  const int64_t tiles = divide_up(product.rows, tallest_tile(vectors));
   const int64_t height = product.rows / tiles;
-  const int64_t taller_rows = product.rows % tiles * (height + 1);
+  const int64_t taller_rows = (product.rows - height * tiles) * (height + 1);
 
   Slice slice{product};
-  slice.prefetch_step = std::min<int64_t>(divide_up(width * int64_t{sizeof(float)}, tiles), 64);
   const auto multiply_slice = [&](bool is_last) {
-    const float* next = slice.weights + slice.run_count * slice.run_length * width;
-    slice.prefetch = reinterpret_cast<uintptr_t>(next);
-    slice.is_last = is_last;
-    slice.output = is_last ? product.output : Output{product.output.data};
+    const int64_t depth = slice.run_count * slice.run_length;
+    const std::span<const float> next(slice.weights + depth * width, depth * width);
+    const std::span<const float> upcoming =
+        is_last && !product.upcoming.empty() ? product.upcoming : next;
+    slice.prefetch = reinterpret_cast<uintptr_t>(upcoming.data());
+    slice.prefetch_step = std::min<int64_t>(divide_up(upcoming.size_bytes(), tiles * depth),
+                                            kLineFloats * sizeof(float));
+    slice.output = is_last ? product.output.before_curve() : Output{product.output.data};
     if (taller_rows > 0) tile_kernel(height + 1, vectors, kShapes)(slice, {0, taller_rows});
     tile_kernel(height, vectors, kShapes)(slice, {taller_rows, product.rows});
-    slice.weights = next;
+    slice.weights = next.data();
     slice.bias = nullptr;
   };
-  if (product.run_count * product.run_length <= kSliceDepth) return multiply_slice(true);
+  if (product.run_count * product.run_length * width <= kSliceFloats) return multiply_slice(true);
 
   // A slice is several whole runs, or a part of one.
-  const int64_t runs_at_once = std::max<int64_t>(kSliceDepth / product.run_length, 1);
-  const int64_t parts = divide_up(product.run_length, kSliceDepth);
+  const int64_t slice_depth = kSliceFloats / width;
+  const int64_t runs_at_once = std::max<int64_t>(slice_depth / product.run_length, 1);
+  const int64_t parts = divide_up(product.run_length, slice_depth);
   for (int64_t run = 0; run < product.run_count; run += runs_at_once) {
     slice.runs = product.runs + run * product.rows;
     slice.run_count = std::min(runs_at_once, product.run_count - run);
@@ -228,6 +257,7 @@ PanelShape panel_shape(SimdTarget target) {
 
 void multiply_panel(SimdTarget target, const PanelProduct& product) {
   LITEVM_DISPATCH(target, multiply_by_panel)(product);
+  apply_curve(target, product.output, product.rows, product.columns, product.output_stride);
 }
 
 void multiply_vector(SimdTarget target, const float* matrix, int64_t rows, int64_t row_stride,

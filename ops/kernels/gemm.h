@@ -6,23 +6,31 @@
 
 #include <litevm/system.h>
 
+#include <span>
+
 #include "ops/kernels/output.h"
 #include "ops/kernels/window.h"
 
 namespace litevm::kernels {
 
-// The rows of one register tile, on every target.
+// A number of rows that the commonest register tile divides, on every target.
 constexpr int64_t kTileRows = 6;
 
-// How a target packs a matrix: full panels, then one that is padded only to whole vectors.
+// How a target cuts a matrix into panels of whole vectors, the last of them padded. Their widths
+// are nearly equal, since a narrow panel would leave the multipliers waiting.
 struct PanelShape {
   int64_t lanes;
-  int64_t width;
+  int64_t usual_vectors;
+  int64_t width;  // Of the widest.
 
-  int64_t count(int64_t columns) const { return divide_up(columns, width); }
+  int64_t count(int64_t columns) const {
+    const int64_t vectors = divide_up(columns, lanes);
+    return std::max(vectors / usual_vectors, divide_up(vectors * lanes, width));
+  }
   int64_t padded(int64_t columns) const { return round_up(columns, lanes); }
   Range columns_of(int64_t panel, int64_t columns) const {
-    return {panel * width, std::min((panel + 1) * width, columns)};
+    const Range vectors = even_part(divide_up(columns, lanes), count(columns), panel);
+    return {vectors.begin * lanes, std::min(vectors.end * lanes, columns)};
   }
 };
 
@@ -36,11 +44,13 @@ struct PanelProduct {
   int64_t run_count;
   int64_t run_length;
   int64_t offset;
-  const float* weights;  // One panel. The memory after it is prefetched, as it is usually next.
-  const float* bias;     // Padded like the panel.
+  const float* weights;  // One panel, or some of its rows.
+  const float* bias;     // Padded like the panel. Null: add to what the output holds.
   int64_t columns;
   Output output;
   int64_t output_stride;
+  // What to prefetch. Empty: as much again after `weights`, which is usually next.
+  std::span<const float> upcoming{};
 };
 
 void multiply_panel(SimdTarget target, const PanelProduct& product);

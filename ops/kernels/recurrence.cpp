@@ -5,7 +5,7 @@
 #include <limits>
 #include <thread>
 
-#include "ops/kernels/direct_convolution.h"
+#include "ops/kernels/filter.h"
 #include "ops/kernels/gemm.h"
 #include "ops/kernels/row_product.h"
 #include "ops/kernels/scratch.h"

@@ -49,21 +49,35 @@ HWY_INLINE V clamp_lanes(V value, V low, V high) {
 #endif
 }
 
+HWY_INLINE bool is_bounded(const Clamp& clamp) {
+  return clamp.low != Clamp().low || clamp.high != Clamp().high;
+}
+
+// Whether a load or a store of some lanes is quick, and leaves the others' memory untouched.
+constexpr bool kHasMasks = HWY_TARGET == HWY_AVX3;
+
 // The first `count` lanes come from memory, and the rest are `fill`.
 HWY_INLINE Vector load_first(const float* from, int64_t count, float fill = 0) {
+  const Floats d;
+  if constexpr (kHasMasks) {
+    const auto mask = hn::FirstN(d, count);
+    return hn::IfThenElse(mask, hn::MaskedLoad(mask, d, from), hn::Set(d, fill));
+  }
   float lanes[kLanes];
-  hn::StoreU(hn::Set(Floats(), fill), Floats(), lanes);
+  hn::StoreU(hn::Set(d, fill), d, lanes);
   std::memcpy(lanes, from, count * sizeof(float));
-  return hn::LoadU(Floats(), lanes);
+  return hn::LoadU(d, lanes);
 }
 
 HWY_INLINE void store_first(Vector value, float* to, int64_t count) {
+  const Floats d;
+  if constexpr (kHasMasks) return hn::BlendedStore(value, hn::FirstN(d, count), d, to);
   float lanes[kLanes];
-  hn::StoreU(value, Floats(), lanes);
+  hn::StoreU(value, d, lanes);
   std::memcpy(to, lanes, count * sizeof(float));
 }
 
-// Stores a whole vector of results at `offset`.
+// Stores a whole vector of results at `offset`. These two leave out the curve.
 template <class D>
 HWY_INLINE void store_result(D d, hn::Vec<D> value, const Output& output, int64_t offset) {
   if (output.residual != nullptr) value = hn::Add(value, hn::LoadU(d, output.residual + offset));

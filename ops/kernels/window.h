@@ -6,8 +6,15 @@
 
 namespace litevm::kernels {
 
+// count / unit. Many CPUs divide 32 bits several times as fast as 64.
+constexpr int64_t quotient(int64_t count, int64_t unit) {
+  if (((count | unit) >> 32) != 0) return count / unit;
+  return static_cast<uint32_t>(count) / static_cast<uint32_t>(unit);
+}
+
 constexpr int64_t divide_up(int64_t count, int64_t unit) {
-  return count / unit + (count % unit > 0 ? 1 : 0);
+  const int64_t whole = quotient(count, unit);
+  return whole + (count - whole * unit > 0 ? 1 : 0);
 }
 
 constexpr int64_t round_up(int64_t count, int64_t unit) {
@@ -23,8 +30,8 @@ struct Range {
 
 // Part `index` of [0, count) cut into `parts` whose sizes differ by at most one.
 constexpr Range even_part(int64_t count, int64_t parts, int64_t index) {
-  const int64_t size = count / parts;
-  const int64_t longer = count % parts;
+  const int64_t size = quotient(count, parts);
+  const int64_t longer = count - size * parts;
   const int64_t begin = index * size + std::min(index, longer);
   return {begin, begin + size + (index < longer ? 1 : 0)};
 }

@@ -2,7 +2,6 @@
 
 #include <atomic>
 
-#include "ops/kernels/direct_convolution.h"
 #include "ops/kernels/gemm.h"
 #include "ops/kernels/scratch.h"
 #include "ops/kernels/winograd_transforms.h"
@@ -11,14 +10,7 @@ namespace litevm::kernels {
 namespace {
 
 constexpr int64_t kMaxBlockTiles = 10 * kTileRows;
-
-int64_t tile_size(Algorithm algorithm) {
-  return algorithm == Algorithm::Winograd2 ? 2 : 4;
-}
-
-int64_t point_count(Algorithm algorithm) {
-  return (tile_size(algorithm) + 2) * (tile_size(algorithm) + 2);
-}
+constexpr int64_t kTaps = 9;
 
 // An odd number of cache lines, so that the points of a tile do not compete for one cache set.
 int64_t staggered(int64_t floats) {
@@ -30,50 +22,75 @@ int64_t staggered(int64_t floats) {
 class TiledConvolution {
  public:
   TiledConvolution(const Context& context, const PackedFilter& filter, const Windows& windows,
-                   const float* input, const Output& output)
+                   int64_t tile_size, Images input, const Output& output)
       : context_(context),
         filter_(filter),
+        shape_(filter.shape),
         windows_(windows),
-        input_(input),
+        input_(lines_of(input, shape_.inputs, windows.x.input)),
         output_(output),
-        transforms_(winograd_transforms(context.simd(), tile_size(filter.algorithm))),
+        transforms_(winograd_transforms(context.simd(), tile_size)),
         panel_(panel_shape(context.simd())),
-        points_(point_count(filter.algorithm)),
-        tiles_(windows.batch * divide_up(windows.y.output, tile_size(filter.algorithm)) *
-               divide_up(windows.x.output, tile_size(filter.algorithm))),
-        blocks_(divide_up(tiles_, tiles_per_block())),
-        input_stride_(staggered(divide_up(tiles_, blocks_) * filter.shape.inputs)),
-        sum_stride_(staggered(divide_up(tiles_, blocks_) * panel_.width)),
-        sums_(context, points_ * sum_stride_, context.thread_count()),
-        zeros_(context, panel_.width) {
-    std::fill_n(zeros_.get(), panel_.width, 0.0F);
+        panels_(panel_.count(shape_.outputs)),
+        widest_(panel_.padded(panel_.columns_of(0, shape_.outputs).size())),
+        tile_size_(tile_size),
+        points_((tile_size + 2) * (tile_size + 2)),
+        tiles_(windows.batch * divide_up(windows.y.output, tile_size) *
+               divide_up(windows.x.output, tile_size)),
+        blocks_(count_blocks()),
+        keeps_filter_(blocks_ > threads() &&
+                      points_ * shape_.inputs * shape_.outputs <= kKeptWeights),
+        slices_(keeps_filter_ ? 1 : divide_up(shape_.inputs * widest_, kSliceFloats)),
+        input_stride_(staggered(divide_up(tiles_, blocks_) * shape_.inputs)),
+        weight_stride_(staggered(divide_up(shape_.inputs, slices_) * widest_)),
+        sum_stride_(staggered(divide_up(tiles_, blocks_) * widest_)),
+        weights_(context, points_ * weight_stride_, keeps_filter_ ? panels_ : threads()),
+        sums_(context, points_ * sum_stride_, threads()),
+        zeros_(context, std::max(widest_, shape_.inputs)) {
+    std::fill_n(zeros_.get(), std::max(widest_, shape_.inputs), 0.0F);
   }
 
   bool run() {
-    const size_t threads = context_.thread_count();
-    if (threads == 1 || blocks_ >= static_cast<int64_t>(3 * threads)) {
-      share_blocks();
-    } else {
-      share_panels();
+    if (keeps_filter_) {
+      context_.parallel_for(panels_, [&](size_t panel, size_t) {
+        transform_filter(columns_of(static_cast<int64_t>(panel)), {0, shape_.inputs},
+                         weights_.get(panel));
+      });
     }
+    blocks_ >= threads() ? share_blocks() : share_panels();
     return is_finite_;
   }
 
  private:
-  // As many as keep a block in the second-level cache, but enough to pay for fetching the weights.
-  int64_t tiles_per_block() const {
+  // A filter that is no larger than this in the domain is transformed once for all the blocks. Any
+  // other is transformed for each, in slices that stay in cache.
+  static constexpr int64_t kKeptWeights = 640 << 10;
+  static constexpr int64_t kSliceFloats = 1 << 10;
+
+  int64_t threads() const { return static_cast<int64_t>(context_.thread_count()); }
+  Range columns_of(int64_t panel) const { return panel_.columns_of(panel, shape_.outputs); }
+
+  // Blocks that stay in the second-level cache, but have enough tiles to pay for the weights.
+  int64_t count_blocks() const {
     constexpr int64_t kBlockFloats = 64 << 10;
-    const int64_t fitting = kBlockFloats / (points_ * filter_.shape.inputs);
-    return std::clamp(fitting / kTileRows * kTileRows, 5 * kTileRows, kMaxBlockTiles);
+    constexpr int64_t kLeastTiles = 5 * kTileRows;
+    const bool is_small = points_ * shape_.inputs * shape_.outputs <= kKeptWeights / 4;
+    const int64_t fitting = kBlockFloats / (points_ * shape_.inputs) / kTileRows * kTileRows;
+    const int64_t blocks = divide_up(
+        tiles_, is_small ? std::clamp(fitting, kLeastTiles, kMaxBlockTiles) : kMaxBlockTiles);
+    return blocks < threads() ? blocks : std::min(round_up(blocks, threads()), tiles_);
   }
 
   void share_blocks() {
-    const Scratch<float> inputs(context_, points_ * input_stride_, context_.thread_count());
+    const Scratch<float> inputs(context_, points_ * input_stride_, threads());
     context_.parallel_for(blocks_, [&](size_t task, size_t worker) {
       const Range block = even_part(tiles_, blocks_, static_cast<int64_t>(task));
-      transform(block, inputs.get(worker));
-      for (int64_t panel = 0; panel < panel_.count(filter_.shape.outputs); ++panel)
+      transform_input(block, inputs.get(worker));
+      for (int64_t panel = 0; panel < panels_; ++panel) {
+        context_.check_deadline();
         multiply(block, inputs.get(worker), panel, worker);
+      }
+      finish(block, {0, shape_.outputs});
     });
   }
 
@@ -82,58 +99,113 @@ class TiledConvolution {
     for (int64_t index = 0; index < blocks_; ++index) {
       const Range block = even_part(tiles_, blocks_, index);
       context_.parallel_ranges(block.size(), 2, [&](int64_t begin, int64_t end) {
-        transform({block.begin + begin, block.begin + end},
-                  inputs.get() + begin * filter_.shape.inputs);
+        transform_input({block.begin + begin, block.begin + end},
+                        inputs.get() + begin * shape_.inputs);
       });
-      context_.parallel_for(panel_.count(filter_.shape.outputs), [&](size_t panel, size_t worker) {
+      context_.parallel_for(panels_, [&](size_t panel, size_t worker) {
         multiply(block, inputs.get(), static_cast<int64_t>(panel), worker);
+        finish(block, columns_of(static_cast<int64_t>(panel)));
       });
     }
   }
 
-  void transform(Range tiles, float* inputs) const {
-    const int64_t channels = filter_.shape.inputs;
-    transforms_.input(windows_, tiles, input_, channels, {inputs, input_stride_, channels});
+  void transform_input(Range tiles, float* inputs) const {
+    transforms_.input(windows_, tiles, input_, shape_.inputs, zeros_.get(),
+                      {inputs, input_stride_, shape_.inputs});
+  }
+
+  // The packed weights of one tap, for some inputs.
+  std::span<const float> tap_of(Range columns, Range inputs, int64_t tap) const {
+    const int64_t width = panel_.padded(columns.size());
+    return {filter_.weights + columns.begin * kTaps * shape_.inputs +
+                (tap * shape_.inputs + inputs.begin) * width,
+            static_cast<size_t>(inputs.size() * width)};
+  }
+
+  void transform_filter(Range columns, Range inputs, float* weights) const {
+    const std::span<const float> first = tap_of(columns, inputs, 0);
+    transforms_.filter(first.data(), shape_.inputs * panel_.padded(columns.size()),
+                       std::ssize(first), weights, weight_stride_);
   }
 
   void multiply(Range block, const float* inputs, int64_t panel, size_t worker) {
-    const FilterShape& shape = filter_.shape;
-    const Range columns = panel_.columns_of(panel, shape.outputs);
+    const Range columns = columns_of(panel);
     const int64_t width = panel_.padded(columns.size());
-    const float* weights = filter_.weights->as<float>() + columns.begin * points_ * shape.inputs;
-    const float* rows[kMaxBlockTiles];
-    for (int64_t i = 0; i < block.size(); ++i) rows[i] = inputs + i * shape.inputs;
+    std::array<const float*, kMaxBlockTiles> rows{};
+    for (int64_t i = 0; i < block.size(); ++i) rows[i] = inputs + i * shape_.inputs;
     float* sums = sums_.get(worker);
-    for (int64_t point = 0; point < points_; ++point) {
-      multiply_panel(context_.simd(), {.runs = rows,
-                                       .rows = block.size(),
-                                       .run_count = 1,
-                                       .run_length = shape.inputs,
-                                       .offset = point * input_stride_,
-                                       .weights = weights + point * shape.inputs * width,
-                                       .bias = zeros_.get(),
-                                       .columns = width,
-                                       .output = {sums + point * sum_stride_},
-                                       .output_stride = width});
+    float* weights = weights_.get(keeps_filter_ ? panel : worker);
+    const int64_t pieces = points_ / kTaps;
+    for (int64_t index = 0; index < slices_; ++index) {
+      const Range slice = even_part(shape_.inputs, slices_, index);
+      if (!keeps_filter_) transform_filter(columns, slice, weights);
+      const bool is_last = index + 1 == slices_;
+      const Range next_columns = is_last ? columns_of(std::min(panel + 1, panels_ - 1)) : columns;
+      const Range next_slice = even_part(shape_.inputs, slices_, is_last ? 0 : index + 1);
+      for (int64_t point = 0; point < points_; ++point) {
+        // Between them, the points fetch the taps that the next slice is made from.
+        std::span<const float> upcoming;
+        if (!keeps_filter_ && point < pieces * kTaps) {
+          const Range piece = even_part(next_slice.size(), pieces, point / kTaps);
+          upcoming =
+              tap_of(next_columns, {next_slice.begin + piece.begin, next_slice.begin + piece.end},
+                     point % kTaps);
+        }
+        multiply_panel(context_.simd(), {.runs = rows.data(),
+                                         .rows = block.size(),
+                                         .run_count = 1,
+                                         .run_length = slice.size(),
+                                         .offset = point * input_stride_ + slice.begin,
+                                         .weights = weights + point * weight_stride_,
+                                         .bias = index == 0 ? zeros_.get() : nullptr,
+                                         .columns = width,
+                                         .output = {sums + point * sum_stride_},
+                                         .output_stride = width,
+                                         .upcoming = upcoming});
+      }
     }
     if (!transforms_.output(windows_, block, {sums, sum_stride_, width},
-                            filter_.bias->as<float>() + columns.begin, columns.size(),
-                            output_ + columns.begin, shape.outputs))
+                            filter_.bias + columns.begin, columns.size(),
+                            output_.before_curve() + columns.begin, shape_.outputs))
       is_finite_ = false;
+  }
+
+  // Applies the curve, along each line of the tiles that lie side by side.
+  void finish(Range tiles, Range columns) const {
+    if (!output_.curve) return;
+    TileCorner corner(windows_, tile_size_, tiles.begin);
+    for (int64_t left = tiles.size(); left > 0;) {
+      const int64_t pixels = std::min(left * tile_size_, windows_.x.output - corner.x);
+      for (int64_t y = 0; y < std::min(tile_size_, windows_.y.output - corner.y); ++y) {
+        const int64_t pixel = corner.pixel(windows_) + y * windows_.x.output;
+        apply_curve(context_.simd(), output_ + (pixel * shape_.outputs + columns.begin), pixels,
+                    columns.size(), shape_.outputs);
+      }
+      left -= divide_up(pixels, tile_size_);
+      corner.advance(windows_, divide_up(pixels, tile_size_));
+    }
   }
 
   const Context& context_;
   const PackedFilter& filter_;
+  FilterShape shape_;
   const Windows& windows_;
-  const float* input_;
+  Lines input_;
   Output output_;
   WinogradTransforms transforms_;
   PanelShape panel_;
+  int64_t panels_;
+  int64_t widest_;
+  int64_t tile_size_;
   int64_t points_;
   int64_t tiles_;
   int64_t blocks_;
+  bool keeps_filter_;
+  int64_t slices_;
   int64_t input_stride_;
+  int64_t weight_stride_;
   int64_t sum_stride_;
+  Scratch<float> weights_;
   Scratch<float> sums_;
   Scratch<float> zeros_;
   std::atomic<bool> is_finite_ = true;
@@ -141,29 +213,9 @@ class TiledConvolution {
 
 }  // namespace
 
-PackedFilter pack_winograd(const Context& context, const Filter& filter, Algorithm algorithm,
-                           Lifetime lifetime) {
-  const FilterShape& shape = filter.shape;
-  const PanelShape panel = panel_shape(context.simd());
-  const int64_t padded = panel.padded(shape.outputs);
-  const int64_t points = point_count(algorithm);
-  Ref<Storage> weights = allocate_floats(context, {padded, points, shape.inputs}, lifetime);
-  const Scratch<float> taps(context, shape.taps() * shape.inputs * panel.width,
-                            context.thread_count());
-  const auto transform = winograd_transforms(context.simd(), tile_size(algorithm)).filter;
-  context.parallel_for(panel.count(shape.outputs), [&](size_t task, size_t worker) {
-    const Range columns = panel.columns_of(static_cast<int64_t>(task), shape.outputs);
-    const int64_t width = panel.padded(columns.size());
-    pack_panel(filter, columns, width, taps.get(worker));
-    transform(taps.get(worker), shape.inputs * width,
-              weights->as<float>() + columns.begin * points * shape.inputs);
-  });
-  return {context.simd(), algorithm, shape, weights, pack_bias(context, filter, padded, lifetime)};
-}
-
 bool convolve_winograd(const Context& context, const PackedFilter& filter, const Windows& windows,
-                       const float* input, const Output& output) {
-  return TiledConvolution(context, filter, windows, input, output).run();
+                       int64_t tile_size, Images input, const Output& output) {
+  return TiledConvolution(context, filter, windows, tile_size, input, output).run();
 }
 
 }  // namespace litevm::kernels

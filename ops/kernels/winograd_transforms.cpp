@@ -20,7 +20,8 @@ HWY_INLINE Vector times_plus(float factor, Vector value, Vector addend) {
   return hn::MulAdd(hn::Set(Floats(), factor), value, addend);
 }
 
-// The transforms along one axis. This one interpolates at 0, 1, -1 and infinity.
+// The transforms along one axis. The factors that belong to the filter's are moved into the other
+// two, where they are free. This one interpolates at 0, 1, -1 and infinity.
 struct TileOf2 {
   static constexpr int kOutputs = 2;
   static constexpr int kPoints = 4;
@@ -28,8 +29,8 @@ struct TileOf2 {
   static HWY_INLINE void filter(const Vector* g, Vector* to) {
     const Vector even = hn::Add(g[0], g[2]);
     to[0] = g[0];
-    to[1] = times(0.5F, hn::Add(even, g[1]));
-    to[2] = times(0.5F, hn::Sub(even, g[1]));
+    to[1] = hn::Add(even, g[1]);
+    to[2] = hn::Sub(even, g[1]);
     to[3] = g[2];
   }
   static HWY_INLINE void input(const Vector* x, Vector* to) {
@@ -39,8 +40,8 @@ struct TileOf2 {
     to[3] = hn::Sub(x[3], x[1]);
   }
   static HWY_INLINE void output(const Vector* m, Vector* to) {
-    to[0] = hn::Add(hn::Add(m[1], m[2]), m[0]);
-    to[1] = hn::Add(hn::Sub(m[1], m[2]), m[3]);
+    to[0] = times_plus(0.5F, hn::Add(m[1], m[2]), m[0]);
+    to[1] = times_plus(0.5F, hn::Sub(m[1], m[2]), m[3]);
   }
 };
 
@@ -53,43 +54,40 @@ struct TileOf4 {
   static constexpr float kB = 1.5F;
   static constexpr float kA2 = kA * kA;
   static constexpr float kB2 = kB * kB;
+  static constexpr double kFactorOfA = 1 / (2.0 * kA2 * (kA2 - kB2));
+  static constexpr double kFactorOfB = 1 / (2.0 * kB2 * (kB2 - kA2));
 
-  // The filter at `point` and at its negative. `other` is the other point.
-  static HWY_INLINE void filter_pair(const Vector* g, float point, float other, Vector* to) {
-    const float norm = 1 / (2 * point * point * (point * point - other * other));
-    const Vector even = times_plus(point * point, g[2], g[0]);
-    to[0] = times(norm, times_plus(point, g[1], even));
-    to[1] = times(norm, times_plus(-point, g[1], even));
-  }
-  static HWY_INLINE void filter(const Vector* g, Vector* to) {
-    to[0] = times(1 / (kA2 * kB2), g[0]);
-    filter_pair(g, kA, kB, to + 1);
-    filter_pair(g, kB, kA, to + 3);
-    to[5] = g[2];
-  }
-
-  static HWY_INLINE void input_pair(const Vector* x, float point, float other, Vector* to) {
-    const Vector even = times_plus(-other * other, x[2], x[4]);
-    const Vector odd = times_plus(-other * other, x[1], x[3]);
+  // A polynomial at `point` and at its negative, from its even and odd parts.
+  static HWY_INLINE void pair(float point, Vector even, Vector odd, Vector* to) {
     to[0] = times_plus(point, odd, even);
     to[1] = hn::NegMulAdd(hn::Set(Floats(), point), odd, even);
   }
+
+  static HWY_INLINE void filter(const Vector* g, Vector* to) {
+    to[0] = g[0];
+    pair(kA, times_plus(kA2, g[2], g[0]), g[1], to + 1);
+    pair(kB, times_plus(kB2, g[2], g[0]), g[1], to + 3);
+    to[5] = g[2];
+  }
+
   static HWY_INLINE void input(const Vector* x, Vector* to) {
-    to[0] = times_plus(kA2 * kB2, x[0], times_plus(-(kA2 + kB2), x[2], x[4]));
-    input_pair(x, kA, kB, to + 1);
-    input_pair(x, kB, kA, to + 3);
+    to[0] = times_plus(1 / (kA2 * kB2), times_plus(-(kA2 + kB2), x[2], x[4]), x[0]);
+    pair(kA, times_plus(-kB2, x[2], x[4]), times_plus(-kB2, x[1], x[3]), to + 1);
+    pair(kB, times_plus(-kA2, x[2], x[4]), times_plus(-kA2, x[1], x[3]), to + 3);
     to[5] = times_plus(kA2 * kB2, x[1], times_plus(-(kA2 + kB2), x[3], x[5]));
   }
 
   static HWY_INLINE void output(const Vector* m, Vector* to) {
+    const auto a = [](double power) { return static_cast<float>(kFactorOfA * power); };
+    const auto b = [](double power) { return static_cast<float>(kFactorOfB * power); };
     const Vector even_a = hn::Add(m[1], m[2]);
     const Vector odd_a = hn::Sub(m[1], m[2]);
     const Vector even_b = hn::Add(m[3], m[4]);
     const Vector odd_b = hn::Sub(m[3], m[4]);
-    to[0] = hn::Add(hn::Add(even_a, even_b), m[0]);
-    to[1] = times_plus(kA, odd_a, times(kB, odd_b));
-    to[2] = times_plus(kA2, even_a, times(kB2, even_b));
-    to[3] = times_plus(kA2 * kA, odd_a, times_plus(kB2 * kB, odd_b, m[5]));
+    to[0] = times_plus(a(1), even_a, times_plus(b(1), even_b, m[0]));
+    to[1] = times_plus(a(kA), odd_a, times(b(kB), odd_b));
+    to[2] = times_plus(a(kA2), even_a, times(b(kB2), even_b));
+    to[3] = times_plus(a(kA2 * kA), odd_a, times_plus(b(kB2 * kB), odd_b, m[5]));
   }
 };
 
@@ -122,61 +120,60 @@ HWY_INLINE void to_points(const Address& address, float* points, int64_t point_s
 }
 
 template <class Tile>
-void transform_filter(const float* taps, int64_t count, float* points) {
+void transform_filter(const float* taps, int64_t tap_stride, int64_t count, float* points,
+                      int64_t point_stride) {
   for (int64_t i = 0; i < count; i += kLanes) {
-    const auto address = [&](int y, int x) { return taps + (y * 3 + x) * count + i; };
-    to_points<3, Tile::kPoints, Tile::filter>(address, points + i, count);
+    const auto address = [&](int y, int x) { return taps + (y * 3 + x) * tap_stride + i; };
+    to_points<3, Tile::kPoints, Tile::filter>(address, points + i, point_stride);
   }
 }
 
-// The first output of a tile.
-struct Corner {
-  int64_t image;
-  int64_t y;
-  int64_t x;
-
-  Corner(const Windows& windows, int64_t size, int64_t tile) {
-    const int64_t across = divide_up(windows.x.output, size);
-    const int64_t down = divide_up(windows.y.output, size);
-    image = tile / across / down;
-    y = tile / across % down * size;
-    x = tile % across * size;
+// Points at the square of pixels that a tile reads. Those in the padding are `zeros`.
+template <int Size>
+HWY_INLINE void point_at_pixels(const Windows& windows, const TileCorner& corner,
+                                const Lines& image, const float* zeros,
+                                const float* (&pixels)[Size][Size]) {
+  const int64_t left = corner.x - windows.x.padding;
+  const bool has_all_columns = left >= 0 && left + Size <= windows.x.input;
+  for (int y = 0; y < Size; ++y) {
+    const int64_t at = corner.y - windows.y.padding + y;
+    if (!windows.y.contains(at)) {
+      std::fill_n(pixels[y], Size, zeros);
+      continue;
+    }
+    const float* line = image.data + (corner.image * windows.y.input + at) * image.line_stride;
+    for (int x = 0; x < Size; ++x) {
+      const bool is_inside = has_all_columns || windows.x.contains(left + x);
+      pixels[y][x] = is_inside ? line + (left + x) * image.pixel_stride : zeros;
+    }
   }
-};
+}
 
 template <class Tile>
-void transform_input(const Windows& windows, Range tiles, const float* image, int64_t channels,
-                     TilePoints points) {
+void transform_input(const Windows& windows, Range tiles, const Lines& image, int64_t channels,
+                     const float* zeros, TilePoints points) {
   constexpr int kSize = Tile::kPoints;
-  static constexpr float kZeros[kLanes] = {};
-  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-    const Corner corner(windows, Tile::kOutputs, tile);
-    // A pixel in the padding reads kZeros, with a mask that cancels the channel.
+  TileCorner corner(windows, Tile::kOutputs, tiles.begin);
+  for (int64_t tile = 0; tile < tiles.size(); ++tile, corner.advance(windows)) {
     const float* pixels[kSize][kSize];
-    int64_t masks[kSize][kSize];
-    for (int y = 0; y < kSize; ++y) {
-      const int64_t line = corner.y - windows.y.padding + y;
-      for (int x = 0; x < kSize; ++x) {
-        const int64_t column = corner.x - windows.x.padding + x;
-        const bool is_inside = windows.y.contains(line) && windows.x.contains(column);
-        const int64_t row = corner.image * windows.y.input + line;
-        pixels[y][x] = is_inside ? image + (row * windows.x.input + column) * channels : kZeros;
-        masks[y][x] = is_inside ? -1 : 0;
-      }
-    }
-    float* to = points.data + (tile - tiles.begin) * points.tile_stride;
+    point_at_pixels(windows, corner, image, zeros, pixels);
+    float* to = points.data + tile * points.tile_stride;
     for (int64_t next = 0; next < channels; next += kLanes) {
       const int64_t channel = vector_start(next, channels);
-      const auto address = [&](int y, int x) { return pixels[y][x] + (channel & masks[y][x]); };
+      const auto address = [&](int y, int x) { return pixels[y][x] + channel; };
       to_points<kSize, kSize, Tile::input>(address, to + channel, points.point_stride);
     }
   }
 }
 
-HWY_NOINLINE void store_ragged(Vector value, int64_t count, const Output& output) {
-  float lanes[kLanes];
-  hn::StoreU(value, Floats(), lanes);
-  store_results(lanes, count, output);
+// The slow way out, for a line of a tile that is cut short by the image or by its channels.
+HWY_NOINLINE void store_ragged(const Vector* values, int64_t pixels, int64_t count,
+                               const Output& output, int64_t channels) {
+  for (int64_t x = 0; x < pixels; ++x) {
+    float lanes[kLanes];
+    hn::StoreU(values[x], Floats(), lanes);
+    store_results(lanes, count, output + x * channels);
+  }
 }
 
 template <class Tile>
@@ -186,33 +183,34 @@ bool transform_output(const Windows& windows, Range tiles, TilePoints points, co
   const Floats d;
   const int64_t line = windows.x.output * channels;
   Vector total = hn::Zero(d);
-  for (int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
-    const Corner corner(windows, kSize, tile);
-    const int64_t height = windows.y.output - corner.y;
-    const int64_t width = windows.x.output - corner.x;
-    const Output first =
-        output + ((corner.image * windows.y.output + corner.y) * line + corner.x * channels);
+  TileCorner corner(windows, kSize, tiles.begin);
+  for (int64_t tile = 0; tile < tiles.size(); ++tile, corner.advance(windows)) {
+    const int64_t height = std::min<int64_t>(windows.y.output - corner.y, kSize);
+    const int64_t width = std::min<int64_t>(windows.x.output - corner.x, kSize);
+    const Output first = output + corner.pixel(windows) * channels;
     for (int64_t channel = 0; channel < columns; channel += kLanes) {
-      const float* from = points.data + (tile - tiles.begin) * points.tile_stride + channel;
+      const float* from = points.data + tile * points.tile_stride + channel;
       const auto address = [&](int x, int y) {
         return from + (x * Tile::kPoints + y) * points.point_stride;
       };
       Vector rows[kSize][Tile::kPoints];
       transform_rows<Tile::kPoints, kSize, Tile::output>(address, rows);
       const Vector shift = hn::Load(d, bias + channel);
-      for (int y = 0; y < kSize && y < height; ++y) {
+      const bool is_whole = width == kSize && channel + kLanes <= columns;
+      for (int64_t y = 0; y < height; ++y) {
         Vector sums[kSize];
         Tile::output(rows[y], sums);
         // Between them, the two ends of a row depend on all of its points.
         total = hn::Add(total, hn::Add(sums[0], sums[kSize - 1]));
-        LITEVM_UNROLLED for (int x = 0; x < kSize; ++x) {
-          if (x >= width) break;
-          const int64_t offset = y * line + x * channels + channel;
-          if (HWY_LIKELY(channel + kLanes <= columns)) {
-            store_result(d, hn::Add(sums[x], shift), first, offset);
-          } else {
-            store_ragged(hn::Add(sums[x], shift), columns - channel, first + offset);
-          }
+        const int64_t offset = y * line + channel;
+        if (HWY_LIKELY(is_whole)) {
+          LITEVM_UNROLLED for (int x = 0; x < kSize; ++x)
+              store_result(d, hn::Add(sums[x], shift), first, offset + x * channels);
+        } else {
+          Vector shifted[kSize];
+          LITEVM_UNROLLED for (int x = 0; x < kSize; ++x) shifted[x] = hn::Add(sums[x], shift);
+          store_ragged(shifted, width, std::min(columns - channel, kLanes), first + offset,
+                       channels);
         }
       }
     }

@@ -1,10 +1,9 @@
-// The ways into and out of Winograd's domain, for tiles of 2x2 or 4x4 outputs.
+// The ways into and out of Winograd's domain, where a convolution is a matrix product at each
+// point.
 #pragma once
 
-#include <litevm/system.h>
-
+#include "ops/kernels/images.h"
 #include "ops/kernels/output.h"
-#include "ops/kernels/window.h"
 
 namespace litevm::kernels {
 
@@ -15,13 +14,46 @@ struct TilePoints {
   int64_t tile_stride;
 };
 
-// Tiles are numbered row by row through the batch. The first of `tiles` is tile 0 of `points`.
+// The first output of a tile. Tiles are numbered through the batch, line by line.
+struct TileCorner {
+  TileCorner(const Windows& windows, int64_t tile_size, int64_t tile) : size(tile_size) {
+    const int64_t across = divide_up(windows.x.output, size);
+    const int64_t down = divide_up(windows.y.output, size);
+    image = tile / across / down;
+    y = tile / across % down * size;
+    x = tile % across * size;
+  }
+
+  // To a later tile of this line, or the first of the next.
+  void advance(const Windows& windows, int64_t tiles = 1) {
+    x += tiles * size;
+    if (x < windows.x.output) return;
+    x = 0;
+    y += size;
+    if (y < windows.y.output) return;
+    y = 0;
+    ++image;
+  }
+
+  int64_t pixel(const Windows& windows) const {
+    return (image * windows.y.output + y) * windows.x.output + x;
+  }
+
+  int64_t size;
+  int64_t image;
+  int64_t y;
+  int64_t x;
+};
+
 struct WinogradTransforms {
-  // From [tap][count] to [point][count]. `count` is a whole number of vectors.
-  void (*filter)(const float* taps, int64_t count, float* points);
-  void (*input)(const Windows& windows, Range tiles, const float* image, int64_t channels,
-                TilePoints points);
-  // Writes the first `columns` of the output's `channels`. Returns whether every sum was finite.
+  // From [9][count] to [point][count], where `count` is a multiple of the lanes.
+  void (*filter)(const float* taps, int64_t tap_stride, int64_t count, float* points,
+                 int64_t point_stride);
+  // `zeros` has one for each channel.
+  void (*input)(const Windows& windows, Range tiles, const Lines& image, int64_t channels,
+                const float* zeros, TilePoints points);
+  // Writes `columns` of an image's `channels`, and leaves out the curve. Returns whether all the
+  // sums were finite.
   bool (*output)(const Windows& windows, Range tiles, TilePoints points, const float* bias,
                  int64_t columns, const Output& output, int64_t channels);
 };

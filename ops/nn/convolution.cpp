@@ -3,6 +3,7 @@
 #include "core/copy.h"
 #include "core/dtypes.h"
 #include "ops/elementwise/arithmetic.h"
+#include "ops/nn/convolution_parts.h"
 #include "ops/nn/images.h"
 #include "ops/nn/plain.h"
 #include "ops/nn/weights.h"
@@ -15,40 +16,6 @@ namespace {
 // The dimensions before the spatial ones: batch and channels, or a weight's outputs and inputs.
 constexpr size_t kLeading = 2;
 
-// Why `input` cannot be convolved, or nothing if it can.
-std::optional<std::string> misfit(const Convolution& convolution, const Tensor& input) {
-  const Tensor& weight = convolution.weight;
-  if (input.rank() != weight.rank()) {
-    return text("expected a {}-D input for weight {}, got {}", weight.rank(), weight.shape(),
-                input.shape());
-  }
-  const int64_t channels = checked_mul(weight.size(1), convolution.groups);
-  if (input.size(1) != channels) {
-    return text("weight {} with groups={} needs {} input channels, got {} in input {}",
-                weight.shape(), convolution.groups, channels, input.size(1), input.shape());
-  }
-  if (input.dtype() != weight.dtype())
-    return text("expected a {} input to match the weight, got {}", weight.dtype(), input.dtype());
-  for (size_t axis = 0; axis < convolution.extent.size(); ++axis) {
-    if (input.size(kLeading + axis) < convolution.extent[axis] - 2 * convolution.padding[axis]) {
-      return text("the kernel spans {}, which is more than input {} with padding {}",
-                  convolution.extent, input.shape(), convolution.padding);
-    }
-  }
-  if (input.numel() == 0 && input.size(0) != 0 && channels != 0)
-    return text("only the batch or the channels may be empty, got input {}", input.shape());
-  return std::nullopt;
-}
-
-Dims result_shape(const Convolution& convolution, const Tensor& input) {
-  Dims shape{input.size(0), input.size(1) == 0 ? 0 : convolution.weight.size(0)};
-  for (size_t axis = 0; axis < convolution.extent.size(); ++axis) {
-    const int64_t padded = checked_add(input.size(kLeading + axis), 2 * convolution.padding[axis]);
-    shape.push_back((padded - convolution.extent[axis]) / convolution.stride[axis] + 1);
-  }
-  return shape;
-}
-
 // Whether PyTorch on one thread would hand these volumes to oneDNN.
 bool suits_onednn(const Convolution& convolution, const Tensor& input) {
   constexpr int64_t kSmallInput = 20480;
@@ -60,82 +27,6 @@ bool suits_onednn(const Convolution& convolution, const Tensor& input) {
          (convolution.groups > 1 || std::min(kernel[0], kernel[1]) > 3 || input.size(0) > 1 ||
           count_elements(input.shape().first(4)) > kSmallInput);
 }
-
-// The format that PyTorch gives the result of convolving an input that is not empty.
-MemoryFormat inherited_format(const Convolution& convolution, const Tensor& input) {
-  // Only oneDNN keeps volumes channels-last.
-  if (input.rank() == 5 && !suits_onednn(convolution, input)) return MemoryFormat::Contiguous;
-  const MemoryFormat format = apparent_format(input);
-  return format != MemoryFormat::Contiguous ? format : apparent_format(convolution.weight);
-}
-
-void convolve_floats(const Context& context, const Weights& weights,
-                     const kernels::Windows& windows, const Tensor& input,
-                     const kernels::Output& output) {
-  const bool is_planar = input.dtype() == DType::Float32 && input.is_contiguous() &&
-                         !input.is_contiguous(MemoryFormat::ChannelsLast);
-  const Tensor dense = is_planar ? input : channels_last(context, input, DType::Float32);
-  weights.apply(context, windows, {dense.data<float>(), is_planar}, output);
-}
-
-class PreparedConvolution final : public PreparedOp {
- public:
-  PreparedConvolution(const Convolution& convolution, const Epilogue& epilogue, Layout layout)
-      : convolution_(convolution),
-        weights_(convolution.weight, convolution.bias, convolution.groups, Lifetime::Program,
-                 epilogue.affine),
-        clamp_(epilogue.clamp.value_or(Clamp())),
-        layout_(layout) {}
-
-  std::optional<size_t> result_rank() const override { return convolution_.weight.rank(); }
-
-  Tensor run(Context& context, const Tensor& input, const Tensor* residual) const override {
-    if (input.numel() == 0 || misfit(convolution_, input)) return {};
-    const Dims shape = result_shape(convolution_, input);
-    const MemoryFormat format = result_format(convolution_, input, shape);
-    Tensor addend;
-    if (residual != nullptr) {
-      if (!fits_as_residual(*residual, shape, strides_for(shape, format))) return {};
-      addend = channels_last(context, *residual, DType::Float32);
-    }
-    const Tensor result = empty_channels_last(context, shape, DType::Float32, format);
-    convolve_floats(
-        context, weights_, windows_of(convolution_, input, shape), input,
-        {result.data<float>(), addend.defined() ? addend.data<float>() : nullptr, clamp_});
-    return deliver(context, result, DType::Float32, format, layout_);
-  }
-
- private:
-  Convolution convolution_;
-  Weights weights_;
-  Clamp clamp_;
-  Layout layout_;
-};
-
-// A 1-D convolution, as one over images of height 1.
-Convolution over_rows(const Convolution& line) {
-  return {add_height(line.weight), line.bias,  {1, line.stride[0]}, {0, line.padding[0]},
-          {1, line.dilation[0]},   line.groups};
-}
-
-class PreparedLineConvolution final : public PreparedOp {
- public:
-  PreparedLineConvolution(const Convolution& convolution, const Epilogue& epilogue)
-      : rows_(over_rows(convolution), epilogue, Layout::Exact) {}
-
-  std::optional<size_t> result_rank() const override { return 3; }
-
-  Tensor run(Context& context, const Tensor& input, const Tensor* residual) const override {
-    if (input.rank() != 3 || (residual != nullptr && residual->rank() != 3)) return {};
-    const Tensor addend = residual != nullptr ? add_height(*residual) : Tensor();
-    const Tensor result = rows_.run(context, add_height(contiguous(context, input)),
-                                    residual != nullptr ? &addend : nullptr);
-    return result.defined() ? drop_height(result) : result;
-  }
-
- private:
-  PreparedConvolution rows_;
-};
 
 // For each output depth, an image whose channels are the slices that the kernel covers.
 Tensor stack_slices(const Context& context, const Convolution& convolution, const Tensor& input,
@@ -167,7 +58,46 @@ Tensor stack_slices(const Context& context, const Convolution& convolution, cons
                   {input.size(0) * depth, input.size(1) * z.kernel, input.size(3), input.size(4)});
 }
 
-// A 3-D convolution, as a 2-D one over what stack_slices gives.
+}  // namespace
+
+std::optional<std::string> misfit(const Convolution& convolution, IntSpan input, DType dtype) {
+  const Tensor& weight = convolution.weight;
+  if (input.size() != weight.rank()) {
+    return text("expected a {}-D input for weight {}, got {}", weight.rank(), weight.shape(),
+                input);
+  }
+  const int64_t channels = checked_mul(weight.size(1), convolution.groups);
+  if (input[1] != channels) {
+    return text("weight {} with groups={} needs {} input channels, got {} in input {}",
+                weight.shape(), convolution.groups, channels, input[1], input);
+  }
+  if (dtype != weight.dtype())
+    return text("expected a {} input to match the weight, got {}", weight.dtype(), dtype);
+  for (size_t axis = 0; axis < convolution.extent.size(); ++axis) {
+    if (input[kLeading + axis] < convolution.extent[axis] - 2 * convolution.padding[axis]) {
+      return text("the kernel spans {}, which is more than input {} with padding {}",
+                  convolution.extent, input, convolution.padding);
+    }
+  }
+  if (std::count(input.begin(), input.end(), 0) > 0 && input[0] != 0 && channels != 0)
+    return text("only the batch or the channels may be empty, got input {}", input);
+  return std::nullopt;
+}
+
+Dims result_shape(const Convolution& convolution, IntSpan input) {
+  Dims shape{input[0], input[1] == 0 ? 0 : convolution.weight.size(0)};
+  for (size_t axis = 0; axis < convolution.extent.size(); ++axis) {
+    const int64_t padded = checked_add(input[kLeading + axis], 2 * convolution.padding[axis]);
+    shape.push_back((padded - convolution.extent[axis]) / convolution.stride[axis] + 1);
+  }
+  return shape;
+}
+
+Convolution over_rows(const Convolution& line) {
+  return {add_height(line.weight), line.bias,  {1, line.stride[0]}, {0, line.padding[0]},
+          {1, line.dilation[0]},   line.groups};
+}
+
 Convolution over_slices(const Context& context, const Convolution& convolution) {
   const Tensor& weight = convolution.weight;
   const Dims filters{weight.size(0), weight.size(1) * weight.size(2), weight.size(3),
@@ -179,64 +109,64 @@ Convolution over_slices(const Context& context, const Convolution& convolution) 
 
 Tensor convolve_volumes(const Context& context, const Convolution& convolution, const Tensor& input,
                         FunctionRef<Tensor(const Tensor& slices)> convolve_slices) {
-  const Dims shape = result_shape(convolution, input);
+  const Dims shape = result_shape(convolution, input.shape());
   if (input.numel() == 0) return context.empty(shape, input.dtype());
   const Tensor images = convolve_slices(stack_slices(context, convolution, input, shape[2]));
   const IntSpan steps = images.strides();
   const Tensor result = images.view_with(
       shape, {shape[2] * steps[0], steps[1], steps[0], steps[2], steps[3]}, images.offset());
-  return contiguous(context, result, inherited_format(convolution, input));
+  return contiguous(context, result, result_format(convolution, input, shape));
 }
 
-class PreparedVolumeConvolution final : public PreparedOp {
- public:
-  // The weight is contiguous, so reshaping it needs no memory.
-  PreparedVolumeConvolution(const Convolution& convolution, const Epilogue& epilogue)
-      : convolution_(convolution),
-        slices_(over_slices(Context(), convolution), epilogue, Layout::Exact) {}
-
-  std::optional<size_t> result_rank() const override { return 5; }
-
-  Tensor run(Context& context, const Tensor& input, const Tensor*) const override {
-    if (input.numel() == 0 || misfit(convolution_, input)) return {};
-    return convolve_volumes(context, convolution_, input, [&](const Tensor& slices) {
-      return slices_.run(context, slices, nullptr);
-    });
+FloatImages::FloatImages(const Context& context, const Tensor& input, bool may_be_planar) {
+  const bool is_float = input.dtype() == DType::Float32;
+  if (is_float && is_relaid(input)) {
+    tensor = input;
+    images.pixel_stride = input.stride(3);
+  } else {
+    images.is_planar = may_be_planar && is_float && input.is_contiguous();
+    tensor = images.is_planar ? input : channels_last(context, input, DType::Float32);
   }
-
- private:
-  Convolution convolution_;
-  PreparedConvolution slices_;
-};
-
-}  // namespace
+  images.data = tensor.data<float>();
+}
 
 Dims convolved_shape(const Convolution& convolution, const Tensor& input) {
-  const std::optional<std::string> problem = misfit(convolution, input);
+  const std::optional<std::string> problem = misfit(convolution, input.shape(), input.dtype());
   LITEVM_CHECK(!problem, "{}", *problem);
-  return result_shape(convolution, input);
+  return result_shape(convolution, input.shape());
+}
+
+MemoryFormat image_format(const Convolution& convolution, MemoryFormat input, IntSpan shape) {
+  if (convolution.backend == Convolution::Backend::Aten)
+    return input != MemoryFormat::Contiguous ? input : apparent_format(convolution.weight);
+  // PyTorch computes this one channels-last, and keeps those strides if they are also contiguous.
+  const bool is_both =
+      has_format(shape, strides_for(shape, MemoryFormat::ChannelsLast), MemoryFormat::Contiguous);
+  return is_both ? MemoryFormat::ChannelsLast : input;
 }
 
 MemoryFormat result_format(const Convolution& convolution, const Tensor& input, IntSpan shape) {
-  if (convolution.backend == Convolution::Backend::Xnnpack) {
-    // PyTorch computes this one channels-last, and keeps those strides if they are also contiguous.
-    const bool is_both =
-        has_format(shape, strides_for(shape, MemoryFormat::ChannelsLast), MemoryFormat::Contiguous);
-    return is_both ? MemoryFormat::ChannelsLast : apparent_format(input);
-  }
-  return input.numel() == 0 ? MemoryFormat::Contiguous : inherited_format(convolution, input);
+  // Only oneDNN keeps volumes channels-last.
+  if (convolution.backend == Convolution::Backend::Aten &&
+      (input.numel() == 0 || (input.rank() == 5 && !suits_onednn(convolution, input))))
+    return MemoryFormat::Contiguous;
+  return image_format(convolution, apparent_format(input), shape);
 }
 
-kernels::Windows windows_of(const Convolution& convolution, const Tensor& input, IntSpan shape) {
+kernels::Windows windows_of(const Convolution& convolution, IntSpan input, IntSpan shape) {
   const auto axis = [&](size_t index) {
-    return kernels::Axis{.input = input.size(kLeading + index),
+    return kernels::Axis{.input = input[kLeading + index],
                          .output = shape[kLeading + index],
                          .kernel = convolution.weight.size(kLeading + index),
                          .stride = convolution.stride[index],
                          .padding = convolution.padding[index],
                          .dilation = convolution.dilation[index]};
   };
-  return {input.size(0), axis(0), axis(1)};
+  return {input[0], axis(0), axis(1)};
+}
+
+kernels::Windows windows_of(const Convolution& convolution, const Tensor& input, IntSpan shape) {
+  return windows_of(convolution, input.shape(), shape);
 }
 
 Convolution::Convolution(Tensor weight_tensor, std::optional<Tensor> bias_tensor, IntSpan strides,
@@ -301,8 +231,9 @@ Tensor convolve(Context& context, const Convolution& convolution, const Tensor& 
   std::optional<Tensor> bias;
   if (convolution.bias) bias = cast(context, *convolution.bias, dtype);
   if (dtype == DType::Float32) {
-    convolve_floats(context, Weights(weight, bias, convolution.groups, Lifetime::Call), windows,
-                    input, {result.data<float>(), nullptr, clamp});
+    const Weights weights(weight, bias, convolution.groups, Lifetime::Call);
+    const FloatImages images(context, input, kernels::is_shallow(weights.shape(), windows));
+    weights.apply(context, windows, images.images, {result.data<float>(), nullptr, clamp});
   } else {
     plain_convolve(context, windows, channels_last(context, input, dtype), weight, bias, result);
   }
@@ -334,20 +265,6 @@ Tensor convolve_complex(Context& context, const Tensor& input, const Tensor& wei
   copy_into(context, part(result, kReal), real);
   copy_into(context, part(result, kImaginary), combined(kImaginary));
   return result;
-}
-
-std::unique_ptr<PreparedOp> prepare_convolution(const Convolution& convolution,
-                                                const Epilogue& epilogue, Layout layout) {
-  const size_t spatial = convolution.stride.size();
-  if (!are_plain_weights(convolution.weight, convolution.bias) ||
-      !fits_channels(epilogue, convolution.weight.size(0)))
-    return nullptr;
-  if (spatial == 3) {
-    if (epilogue.adds_residual || !convolution.weight.is_contiguous()) return nullptr;
-    return std::make_unique<PreparedVolumeConvolution>(convolution, epilogue);
-  }
-  if (spatial == 1) return std::make_unique<PreparedLineConvolution>(convolution, epilogue);
-  return std::make_unique<PreparedConvolution>(convolution, epilogue, layout);
 }
 
 }  // namespace litevm::nn

@@ -2,7 +2,6 @@
 
 #include "core/copy.h"
 #include "core/dtypes.h"
-#include "ops/kernels/transpose.h"
 
 namespace litevm::nn {
 namespace {
@@ -67,26 +66,14 @@ void check_rank(const Tensor& input, size_t spatial) {
 }
 
 Tensor channels_last(const Context& context, const Tensor& tensor, DType dtype) {
-  const bool is_planar =
-      tensor.is_contiguous() && !tensor.is_contiguous(MemoryFormat::ChannelsLast);
-  if (!is_planar || dtype != DType::Float32 || tensor.dtype() != dtype || tensor.numel() == 0)
-    return contiguous(context, tensor, dtype, MemoryFormat::ChannelsLast);
-  Tensor pixels = context.empty(tensor.shape(), dtype, MemoryFormat::ChannelsLast);
-  kernels::transpose(context, tensor.data<float>(), tensor.size(0), tensor.size(1),
-                     tensor.size(2) * tensor.size(3), pixels.data<float>());
-  return pixels;
+  return contiguous(context, tensor, dtype, MemoryFormat::ChannelsLast);
 }
 
 Tensor deliver(Context& context, const Tensor& result, DType dtype, MemoryFormat apparent,
                Layout layout) {
   if (result.dtype() == dtype && (layout == Layout::Free || !is_relaid(result))) return result;
   Tensor exact = context.empty(result.shape(), dtype, apparent);
-  if (dtype == DType::Float32 && result.dtype() == dtype) {
-    kernels::transpose(context, result.data<float>(), result.size(0),
-                       result.size(2) * result.size(3), result.size(1), exact.data<float>());
-  } else {
-    copy_into(context, exact, result);
-  }
+  copy_into(context, exact, result);
   return exact;
 }
 

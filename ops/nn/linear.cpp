@@ -122,11 +122,11 @@ Tensor linear_operator(Context& context, const Tensor& input, const Tensor& weig
 
 class PreparedLinear final : public PreparedOp {
  public:
-  PreparedLinear(const Tensor& weight, const Bias& bias, const Clamp& clamp)
+  PreparedLinear(const Tensor& weight, const Bias& bias, const Epilogue& epilogue)
       : weights_(weight, bias, 1, Lifetime::Program),
         outputs_(weight.size(0)),
         inputs_(weight.size(1)),
-        clamp_(clamp) {}
+        output_(output_of(epilogue)) {}
 
   std::optional<size_t> result_rank() const override { return std::nullopt; }
 
@@ -142,9 +142,10 @@ class PreparedLinear final : public PreparedOp {
     }
     const Tensor rows = contiguous(context, input);
     Tensor result = context.empty(shape, DType::Float32);
-    weights_.apply(
-        context, row_windows(input.numel() / inputs_), {rows.data<float>()},
-        {result.data<float>(), addend.defined() ? addend.data<float>() : nullptr, clamp_});
+    kernels::Output output = output_;
+    output.data = result.data<float>();
+    if (addend.defined()) output.residual = addend.data<float>();
+    weights_.apply(context, row_windows(input.numel() / inputs_), {rows.data<float>()}, output);
     return result;
   }
 
@@ -152,7 +153,7 @@ class PreparedLinear final : public PreparedOp {
   Weights weights_;
   int64_t outputs_;
   int64_t inputs_;
-  Clamp clamp_;
+  kernels::Output output_;
 };
 
 std::unique_ptr<PreparedOp> prepare(Context& context, KnownArguments arguments,
@@ -255,7 +256,7 @@ std::unique_ptr<PreparedOp> prepare_linear(const Tensor& weight, const Bias& bia
                                            const Epilogue& epilogue) {
   // An affine part runs along dimension 1, which holds the outputs only if the input is a matrix.
   if (weight.rank() != 2 || !are_plain_weights(weight, bias) || epilogue.affine) return nullptr;
-  return std::make_unique<PreparedLinear>(weight, bias, epilogue.clamp.value_or(Clamp()));
+  return std::make_unique<PreparedLinear>(weight, bias, epilogue);
 }
 
 }  // namespace litevm::nn

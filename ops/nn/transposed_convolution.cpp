@@ -7,6 +7,7 @@
 
 #include "core/copy.h"
 #include "core/dtypes.h"
+#include "core/prepared_op.h"
 #include "core/wrapping.h"
 #include "ops/kernels/accumulate.h"
 #include "ops/kernels/parallel.h"
@@ -295,7 +296,7 @@ Tensor convolve(Context& context, const TransposedConvolution& convolution, cons
 std::unique_ptr<PreparedOp> prepare_convolution(const TransposedConvolution& convolution,
                                                 const Epilogue& epilogue, Layout layout) {
   if (!are_plain_weights(convolution.adjoint.weight, std::nullopt) || epilogue.adds_residual ||
-      !fits_channels(epilogue, convolution.channels))
+      epilogue.curve || !fits_channels(epilogue, convolution.channels))
     return nullptr;
   return std::make_unique<PreparedTransposedConvolution>(convolution, epilogue, layout);
 }

@@ -4,8 +4,6 @@
 
 namespace litevm::nn {
 
-using kernels::Algorithm;
-
 Weights::Weights(Tensor weight, std::optional<Tensor> bias, int64_t groups, Lifetime lifetime,
                  std::optional<ChannelAffine> affine)
     : weight_(std::move(weight)),
@@ -37,22 +35,24 @@ void Weights::apply(const Context& context, const kernels::Windows& windows, ker
   const kernels::FilterShape& shape = filter_.shape;
   const bool is_one_pixel = windows.input_pixels() == 1 && windows.y.padding == 0 &&
                             windows.x.padding == 0 && shape.groups == 1;
+  context.count_multiply_adds(shape.weight_count() * windows.output_pixels());
   if (is_one_pixel && filter_.strides[1] == 1)
     return kernels::convolve_pixel(context, filter_, input.data, output);
-
-  for (const Algorithm algorithm :
-       {kernels::choose_algorithm(shape, windows, lifetime_), Algorithm::Direct}) {
-    if (kernels::convolve(context, packed(context, algorithm), windows, input, output)) return;
-  }
+  kernels::convolve(context, packed(context), windows, input, output);
 }
 
-const kernels::PackedFilter& Weights::packed(const Context& context, Algorithm algorithm) const {
+const kernels::PackedFilter& Weights::packed(const Context& context) const {
   const std::scoped_lock lock(mutex_);
-  std::optional<kernels::PackedFilter>& slot = packed_[static_cast<size_t>(algorithm)];
-  if (!slot) slot = kernels::pack_filter(context, filter_, algorithm, lifetime_);
-  LITEVM_CHECK(slot->target == context.simd(), "weights packed for {} cannot run on {}",
-               simd_target_name(slot->target), simd_target_name(context.simd()));
-  return *slot;
+  if (!packed_) {
+    packed_ = kernels::pack_filter(context, filter_, lifetime_);
+    if (lifetime_ == Lifetime::Program) {
+      storage_of(weight_).drop_pages(
+          filter_.weights, storage_bytes(DType::Float32, weight_.shape(), weight_.strides()));
+    }
+  }
+  LITEVM_CHECK(packed_->target == context.simd(), "weights packed for {} cannot run on {}",
+               simd_target_name(packed_->target), simd_target_name(context.simd()));
+  return *packed_;
 }
 
 bool are_plain_weights(const Tensor& weight, const std::optional<Tensor>& bias) {
@@ -62,7 +62,7 @@ bool are_plain_weights(const Tensor& weight, const std::optional<Tensor>& bias) 
 
 std::optional<Epilogue> after_clamp(const std::optional<Clamp>& clamp, const Epilogue& epilogue) {
   if (!clamp) return epilogue;
-  if (epilogue.affine || epilogue.adds_residual) return std::nullopt;
+  if (epilogue.affine || epilogue.curve || epilogue.adds_residual) return std::nullopt;
   const Clamp second = epilogue.clamp.value_or(Clamp());
   const auto through = [&](float bound) {
     return std::min(std::max(bound, second.low), second.high);
@@ -75,9 +75,15 @@ bool fits_channels(const Epilogue& epilogue, int64_t channels) {
                               std::ssize(epilogue.affine->shift) == channels);
 }
 
+kernels::Output output_of(const Epilogue& epilogue) {
+  return {.clamp = epilogue.clamp.value_or(Clamp()), .curve = epilogue.curve};
+}
+
 bool fits_as_residual(const Tensor& residual, IntSpan shape, IntSpan strides) {
-  return residual.dtype() == DType::Float32 && residual.shape() == shape &&
-         IntSpan(apparent_strides(residual)) == strides;
+  if (residual.dtype() != DType::Float32 || residual.shape() != shape) return false;
+  // A sum with some channels of a relaid tensor is as contiguous as one with all of them.
+  return is_relaid(residual) ? IntSpan(strides_for(shape)) == strides
+                             : residual.strides() == strides;
 }
 
 }  // namespace litevm::nn

@@ -1,11 +1,10 @@
 // The float32 weights of a convolution or a linear layer, packed when they are first needed.
 #pragma once
 
-#include <array>
 #include <mutex>
 #include <optional>
 
-#include "core/prepared_op.h"
+#include "core/epilogue.h"
 #include "ops/kernels/convolution.h"
 
 namespace litevm::nn {
@@ -19,21 +18,21 @@ class Weights {
   Weights(const Weights&) = delete;
   Weights& operator=(const Weights&) = delete;
 
-  // Thread-safe.
+  const kernels::FilterShape& shape() const { return filter_.shape; }
+
+  // These two are thread-safe.
   void apply(const Context& context, const kernels::Windows& windows, kernels::Images input,
              const kernels::Output& output) const;
+  const kernels::PackedFilter& packed(const Context& context) const;
 
  private:
-  const kernels::PackedFilter& packed(const Context& context, kernels::Algorithm algorithm) const;
-
   Tensor weight_;
   std::optional<Tensor> bias_;
   std::optional<ChannelAffine> affine_;
   kernels::Filter filter_;  // Points into the three members above.
   Lifetime lifetime_;
   mutable std::mutex mutex_;
-  // Which algorithm is best depends on the size of the input, so there may be several packings.
-  mutable std::array<std::optional<kernels::PackedFilter>, kernels::kAlgorithmCount> packed_;
+  mutable std::optional<kernels::PackedFilter> packed_;
 };
 
 // Whether `weight` and `bias` are what Weights takes, given that `weight` has a suitable rank.
@@ -45,6 +44,9 @@ std::optional<Epilogue> after_clamp(const std::optional<Clamp>& clamp, const Epi
 
 // Whether the affine part, if there is one, has a value for each of `channels`.
 bool fits_channels(const Epilogue& epilogue, int64_t channels);
+
+// What is left of `epilogue` once its affine part is in the weights, with no memory named yet.
+kernels::Output output_of(const Epilogue& epilogue);
 
 // Whether a PreparedOp can add `residual` to a result that the model sees with these strides.
 bool fits_as_residual(const Tensor& residual, IntSpan shape, IntSpan strides);

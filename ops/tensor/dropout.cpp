@@ -3,6 +3,7 @@
 #include "ops/tensor/dropout.h"
 
 #include "core/copy.h"
+#include "core/epilogue.h"
 #include "ops/creation/random.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/division.h"
@@ -74,10 +75,19 @@ std::tuple<Tensor, Tensor> native_dropout(Context& context, const Tensor& input,
   return {mul(context, spare(kept), Scalar(p == 1 ? 0 : 1 / (1 - p))), mask};
 }
 
+// Outside training it does nothing, and so need not part a layer from the sum that follows.
+std::optional<Epilogue> as_epilogue(Context&, KnownArguments arguments) {
+  if (arguments[1] == nullptr || arguments[2] == nullptr || arguments[2]->as_bool())
+    return std::nullopt;
+  check_probability(arguments[1]->as_float());
+  return Epilogue();
+}
+
 template <Literal Name, Drops D, Kind K>
 constexpr OpRow row =
     op<drop_if_training<D, K>>(kSchema<Name, "(Tensor input, float p, bool train) -> Tensor">)
         .in_place()
+        .epilogue(as_epilogue)
         .with(Trait::MayReturnInput)
         .with(Trait::Trains);
 

@@ -1,5 +1,11 @@
 #include "ops/kernels/convolution.h"
 
+#include <numbers>
+
+#include "ops/kernels/depthwise.h"
+#include "ops/kernels/direct_convolution.h"
+#include "ops/kernels/stream.h"
+#include "ops/kernels/winograd.h"
 #include "tests/ops/kernels/kernel_support.h"
 
 namespace litevm::testing {
@@ -9,21 +15,42 @@ using namespace kernels;
 
 constexpr double kTolerance = 1e-5;
 
+double curved(Curve curve, double x) {
+  const double ramp = std::clamp(x / 6 + 0.5, 0.0, 1.0);
+  switch (curve.kind) {
+    case Curve::Kind::None: return x;
+    case Curve::Kind::Sigmoid: return 1 / (1 + std::exp(-x));
+    case Curve::Kind::Silu: return x / (1 + std::exp(-x));
+    case Curve::Kind::Hardsigmoid: return ramp;
+    case Curve::Kind::Hardswish: return x * ramp;
+    case Curve::Kind::Gelu: return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
+    case Curve::Kind::GeluTanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+    case Curve::Kind::Tanh: return std::tanh(x);
+    case Curve::Kind::LeakyRelu: break;
+  }
+  return x > 0 ? x : x * curve.slope;
+}
+
 // A convolution with seeded values, and a seeded choice of input layout and epilogue.
 struct Problem {
   Problem(Draw& draw, int64_t groups, int64_t outputs, int64_t inputs, const Windows& sizes)
       : shape{groups, outputs, inputs, sizes.y.kernel, sizes.x.kernel},
         windows{sizes.batch, completed(sizes.y), completed(sizes.x)},
-        is_planar(draw.between(0, 1) == 1),
-        input(draw.floats(windows.input_pixels() * shape.input_channels())),
+        is_planar(draw.between(0, 1) == 1 && is_shallow(shape, windows)),
+        pixel_stride(shape.input_channels() + (is_planar ? 0 : 3 * draw.between(0, 1))),
+        input(draw.floats((windows.input_pixels() - 1) * pixel_stride + shape.input_channels())),
         weights(draw.floats(shape.output_channels() * inputs * shape.taps())),
         bias(draw.floats(shape.output_channels())) {
+    // Sums near 1, where the curves bend.
+    const double gain = 2 / std::sqrt(static_cast<double>(inputs * shape.taps()));
     for (const float value : draw.floats(shape.output_channels())) {
-      affine.scale.push_back(1 + value / 2);
+      affine.scale.push_back(gain * (1 + value / 2));
       affine.shift.push_back(value);
     }
     if (draw.between(0, 1) == 1) residual = draw.floats(result_size());
-    if (draw.between(0, 1) == 1) clamp = {-1, 20};
+    if (draw.between(0, 1) == 1) clamp = {-1, 2};
+    if (draw.between(0, 1) == 1) curve = {static_cast<Curve::Kind>(draw.between(1, 8)), 0.25F};
   }
 
   int64_t result_size() const { return windows.output_pixels() * shape.output_channels(); }
@@ -36,7 +63,7 @@ struct Problem {
 
   Output output(std::vector<float>& result) const {
     result.assign(result_size(), kNaN);
-    return {result.data(), residual.empty() ? nullptr : residual.data(), clamp};
+    return {result.data(), residual.empty() ? nullptr : residual.data(), clamp, curve};
   }
 
   double sum(int64_t image, int64_t row, int64_t column, int64_t channel) const {
@@ -53,7 +80,7 @@ struct Problem {
           if (v < 0 || v >= y.input || u < 0 || u >= x.input) continue;
           total += double{*weight} *
                    input[is_planar ? ((image * channels + c) * y.input + v) * x.input + u
-                                   : ((image * y.input + v) * x.input + u) * channels + c];
+                                   : ((image * y.input + v) * x.input + u) * pixel_stride + c];
         }
       }
     }
@@ -67,7 +94,7 @@ struct Problem {
       for (int64_t c = 0; c < shape.output_channels(); ++c) {
         double value =
             sum(row / windows.y.output, row % windows.y.output, pixel % windows.x.output, c);
-        value = value * affine.scale[c] + affine.shift[c];
+        value = curved(curve, value * affine.scale[c] + affine.shift[c]);
         if (!residual.empty()) value += residual[result.size()];
         result.push_back(std::clamp<double>(value, clamp.low, clamp.high));
       }
@@ -75,9 +102,17 @@ struct Problem {
     return result;
   }
 
+  Images images() const { return {input.data(), is_planar, pixel_stride}; }
+
   bool run(const Context& context, Algorithm algorithm, std::vector<float>& result) const {
-    return convolve(context, pack_filter(context, filter(), algorithm, Lifetime::Call), windows,
-                    {input.data(), is_planar}, output(result));
+    const PackedFilter packed = pack_filter(context, filter(), Lifetime::Call);
+    if (algorithm == Algorithm::Winograd2 || algorithm == Algorithm::Winograd4) {
+      return convolve_winograd(context, packed, windows, algorithm == Algorithm::Winograd2 ? 2 : 4,
+                               images(), output(result));
+    }
+    (shape.is_depthwise() ? convolve_depthwise : convolve_direct)(context, packed, windows,
+                                                                  images(), output(result));
+    return true;
   }
 
   void check(Algorithm algorithm) const {
@@ -92,12 +127,14 @@ struct Problem {
   FilterShape shape;
   Windows windows;
   bool is_planar;
+  int64_t pixel_stride;
   std::vector<float> input;
   std::vector<float> weights;
   std::vector<float> bias;
   ChannelAffine affine;
   std::vector<float> residual;
   Clamp clamp;
+  Curve curve;
 };
 
 Axis any_axis(Draw& draw) {
@@ -149,7 +186,7 @@ TEST_CASE("depthwise convolution matches a plain loop") {
   for_seeds(80, [](Draw& draw) {
     Problem{draw, draw.between(2, 40), 1, 1, {draw.between(1, 2), any_axis(draw), any_axis(draw)}}
         .check(Algorithm::Depthwise);
-    const Axis common{draw.between(1, 45), 0, 1 + 2 * draw.between(1, 2), draw.between(1, 2),
+    const Axis common{draw.between(1, 45), 0, 1 + 2 * draw.between(1, 3), draw.between(1, 2),
                       draw.between(0, 3)};
     Problem{draw, draw.between(8, 50), 1, 1, {1, any_axis(draw), common}}.check(
         Algorithm::Depthwise);
@@ -170,18 +207,103 @@ TEST_CASE("both Winograd algorithms match a plain loop") {
   many_blocks.check(Algorithm::Winograd4);
 }
 
+TEST_CASE("Winograd transforms a large filter a slice at a time") {
+  for_seeds(3, [](Draw& draw) {
+    const Axis axis = same_axis(draw.between(3, 7), 3);
+    const Problem problem{draw, 1, draw.between(20, 90), draw.between(70, 200), {1, axis, axis}};
+    problem.check(Algorithm::Winograd2);
+    problem.check(Algorithm::Winograd4);
+  });
+}
+
+TEST_CASE("many long rows are multiplied a part of their length at a time") {
+  for_seeds(4, [](Draw& draw) {
+    Problem{draw, 1, draw.between(65, 150), draw.between(600, 700), {.x = {draw.between(100, 130)}}}
+        .check(Algorithm::Direct);
+  });
+}
+
+// Layers of any kind, each of which reads what a plain loop gives for the one before.
+std::vector<Problem> draw_layers(Draw& draw) {
+  std::vector<Problem> layers;
+  Windows sizes{
+      draw.between(1, 3), {.output = draw.between(1, 40)}, {.output = draw.between(1, 60)}};
+  int64_t channels = draw.between(1, 20);
+  for (int64_t count = draw.between(2, kMaxStreamLayers); count > 0; --count) {
+    for (Axis* axis : {&sizes.y, &sizes.x}) {
+      const int64_t input = axis->output;
+      *axis = any_axis(draw);
+      axis->input = input;
+      axis->padding =
+          std::max(axis->padding, (axis->kernel - 1) * axis->dilation / 2 + 1 - input / 2);
+    }
+    const bool is_depthwise = draw.between(0, 1) == 1;
+    Problem layer{draw, is_depthwise ? channels : 1, is_depthwise ? 1 : draw.between(1, 20),
+                  is_depthwise ? 1 : channels, sizes};
+    if (!layers.empty()) {
+      layers.back().residual.clear();
+      const std::vector<double> before = layers.back().expected();
+      layer.input.assign(before.begin(), before.end());
+      layer.is_planar = false;
+      layer.pixel_stride = channels;
+    }
+    sizes = layer.windows;
+    channels = layer.shape.output_channels();
+    layers.push_back(std::move(layer));
+  }
+  return layers;
+}
+
+TEST_CASE("a stream of layers matches plain loops run one after another") {
+  for_seeds(60, [](Draw& draw) {
+    const std::vector<Problem> layers = draw_layers(draw);
+    const std::vector<double> wanted = layers.back().expected();
+    on_every_target([&](Context& context) {
+      std::array<PackedFilter, kMaxStreamLayers> filters;
+      std::vector<StreamLayer> stream;
+      for (const Problem& layer : layers) {
+        PackedFilter& filter = filters[stream.size()];
+        filter = pack_filter(context, layer.filter(), Lifetime::Call);
+        stream.push_back({&filter, layer.windows, {.clamp = layer.clamp, .curve = layer.curve}});
+      }
+      std::vector<float> result;
+      stream.back().output = layers.back().output(result);
+      convolve_stream(context, stream, layers.front().images());
+      CHECK(relative_error(result, wanted) < kTolerance);
+    });
+  });
+}
+
+TEST_CASE("each curve is right over the whole range") {
+  std::vector<float> values{0, kNaN, kInfinity, -kInfinity, 1e-30F, 1e30F, -1e30F, 88.5F, -88.5F};
+  for (int i = -1000; i <= 1000; ++i) values.push_back(static_cast<float>(i) / 10);
+  for (int kind = 1; kind <= static_cast<int>(Curve::Kind::LeakyRelu); ++kind) {
+    CAPTURE(kind);
+    const Curve curve{static_cast<Curve::Kind>(kind), -0.5F};
+    on_every_target([&](Context& context) {
+      std::vector<float> results = values;
+      apply_curve(context.simd(), {.data = results.data(), .curve = curve}, 1, std::ssize(values),
+                  0);
+      double worst = 0;
+      for (size_t i = 0; i < values.size(); ++i)
+        worst =
+            std::max(worst, relative_error({results[i]}, std::vector{curved(curve, values[i])}));
+      CHECK(worst < 5e-7);
+    });
+  }
+}
+
 TEST_CASE("Winograd gives up on an infinity at any pixel") {
   Draw draw(0);
   Problem problem{draw, 1, 3, 16, {1, same_axis(7, 3), same_axis(6, 3)}};
-  problem.is_planar = true;
   for (int64_t pixel = 0; pixel < problem.windows.input_pixels(); ++pixel) {
-    const float saved = std::exchange(problem.input[pixel], kInfinity);
+    const float saved = std::exchange(problem.input[pixel * problem.pixel_stride], kInfinity);
     on_every_target([&](Context& context) {
       std::vector<float> result;
       CHECK_FALSE(problem.run(context, Algorithm::Winograd2, result));
       CHECK_FALSE(problem.run(context, Algorithm::Winograd4, result));
     });
-    problem.input[pixel] = saved;
+    problem.input[pixel * problem.pixel_stride] = saved;
   }
 }
 
@@ -189,7 +311,7 @@ TEST_CASE("a fused clamp passes NaN through") {
   Draw draw(0);
   for (const int64_t groups : {1, 19}) {
     Problem problem{draw, groups, 19 / groups, 1, {1, same_axis(4, 3), same_axis(9, 3)}};
-    problem.input[5] = kNaN;
+    problem.input[0] = kNaN;
     problem.clamp = {0, 6};
     problem.check(groups == 1 ? Algorithm::Direct : Algorithm::Depthwise);
   }
@@ -210,10 +332,10 @@ TEST_CASE("one pixel is multiplied without packing") {
 TEST_CASE("Winograd is chosen only where there are enough tiles to pay for its weights") {
   const auto choice = [](int64_t channels, int64_t size, int64_t stride = 1) {
     const Axis axis = completed(same_axis(size, 3, stride));
-    return choose_algorithm({1, channels, channels, 3, 3}, {1, axis, axis}, Lifetime::Program);
+    return choose_algorithm({1, channels, channels, 3, 3}, {1, axis, axis});
   };
   CHECK(choice(64, 56) == Algorithm::Winograd4);
-  CHECK(choice(512, 2) == Algorithm::Direct);
+  CHECK(choice(512, 1) == Algorithm::Direct);
   CHECK(choice(64, 56, 2) == Algorithm::Direct);
   CHECK(choice(8, 56) == Algorithm::Direct);
 }

@@ -1,10 +1,10 @@
 // Keeps activations channels-last between convolutions without a model being able to tell.
 //
-// A *relaid* tensor is 4-D and channels-last in memory, where PyTorch's would be contiguous. Its
-// strides are true, so reading it is always right. What could give it away is a view, a question
-// about its strides, or returning it. So it has no views, and it is *settled* (rewritten as
-// contiguous, under the same handle) before it leaves a call or reaches an operator that takes a
-// plain `const Tensor&`. An operator that is as happy either way takes an Activation instead.
+// A *relaid* tensor is 4-D and channels-last in memory, where PyTorch's would be planar. Its
+// strides are true, so reading it is always right, but it may have gaps: see core/channel_slices.h.
+// Any other view, or returning it, would give it away. So it is *settled* (given PyTorch's strides,
+// under the same handle) before it leaves a call or reaches an operator that takes a plain
+// `const Tensor&`. An operator that is as happy either way takes an Activation instead.
 #pragma once
 
 #include <litevm/operator.h>

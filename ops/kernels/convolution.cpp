@@ -13,30 +13,32 @@ bool suits_winograd(const Axis& axis) {
 }
 
 // Rough costs, in the time of one multiply-add of the matrix kernel.
-constexpr double kWeightCost = 4;  // Of making a weight in Winograd's domain.
-constexpr double kValueCost = 24;  // Of a value on its way into or out of it.
+constexpr double kWeightCost = 3;  // Of making a weight in Winograd's domain.
+constexpr double kValueCost = 20;  // Of a value on its way into or out of it.
+
+double cost_of_point(const FilterShape& shape) {
+  const auto inputs = static_cast<double>(shape.inputs);
+  const auto outputs = static_cast<double>(shape.outputs);
+  return inputs * outputs + (inputs + outputs) * kValueCost;
+}
 
 double winograd_cost(const FilterShape& shape, const Windows& windows, int64_t tile) {
-  const auto points = static_cast<double>((tile + 2) * (tile + 2));
-  const auto tiles = static_cast<double>(windows.batch * divide_up(windows.y.output, tile) *
-                                         divide_up(windows.x.output, tile));
-  return points * (static_cast<double>(shape.inputs * shape.outputs) * (tiles + kWeightCost) +
-                   static_cast<double>(shape.inputs + shape.outputs) * tiles * kValueCost);
+  const int64_t tiles =
+      windows.batch * divide_up(windows.y.output, tile) * divide_up(windows.x.output, tile);
+  return static_cast<double>((tile + 2) * (tile + 2)) *
+         (cost_of_point(shape) * static_cast<double>(tiles) +
+          static_cast<double>(shape.inputs * shape.outputs) * kWeightCost);
 }
 
 }  // namespace
 
-Algorithm choose_algorithm(const FilterShape& shape, const Windows& windows) {
-  if (shape.is_depthwise()) return Algorithm::Depthwise;
-  if (shape.groups > 1 || !suits_winograd(windows.y) || !suits_winograd(windows.x) ||
-      shape.inputs < kWinogradMinInputs)
-    return Algorithm::Direct;
-  const double direct =
-      static_cast<double>(shape.weight_count()) * static_cast<double>(windows.output_pixels());
-  const double small = winograd_cost(shape, windows, 2);
-  const double large = winograd_cost(shape, windows, 4);
-  if (direct <= std::min(small, large)) return Algorithm::Direct;
-  return small <= large ? Algorithm::Winograd2 : Algorithm::Winograd4;
+RowOrder choose_order(const FilterShape& shape, const Windows& windows) {
+  // The 36 points of a tile stand for 16 pixels.
+  const bool pays = 36 * cost_of_point(shape) < 16 * static_cast<double>(shape.weight_count());
+  return shape.groups == 1 && suits_winograd(windows.y) && suits_winograd(windows.x) &&
+                 shape.inputs >= kWinogradMinInputs && pays
+             ? RowOrder::ByInput
+             : RowOrder::ByTap;
 }
 
 bool is_shallow(const FilterShape& shape, const Windows& windows) {
@@ -47,13 +49,14 @@ bool is_shallow(const FilterShape& shape, const Windows& windows) {
 
 void convolve(const Context& context, const PackedFilter& filter, const Windows& windows,
               Images input, const Output& output) {
-  const Algorithm algorithm = choose_algorithm(filter.shape, windows);
-  if (algorithm == Algorithm::Depthwise)
+  if (filter.shape.is_depthwise())
     return convolve_depthwise(context, filter, windows, input, output);
-  const int64_t tile_size = algorithm == Algorithm::Winograd2 ? 2 : 4;
-  if (algorithm == Algorithm::Direct ||
-      !convolve_winograd(context, filter, windows, tile_size, input, output))
-    convolve_direct(context, filter, windows, input, output);
+  if (filter.order == RowOrder::ByTap)
+    return convolve_direct(context, filter, windows, input, output);
+  const bool is_small =
+      winograd_cost(filter.shape, windows, 2) <= winograd_cost(filter.shape, windows, 4);
+  if (!convolve_winograd(context, filter, windows, is_small ? 2 : 4, input, output))
+    convolve_direct(context, reordered_by_tap(context, filter), windows, input, output);
 }
 
 void convolve_pixel(const Context& context, const Filter& filter, const float* input,

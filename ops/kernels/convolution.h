@@ -10,14 +10,9 @@
 
 namespace litevm::kernels {
 
-enum class Algorithm : uint8_t {
-  Direct,     // Any filter that is not depthwise.
-  Depthwise,  // One input and one output in each group.
-  Winograd2,  // F(2x2, 3x3), for one group with stride and dilation 1.
-  Winograd4,  // F(4x4, 3x3), likewise.
-};
-
-Algorithm choose_algorithm(const FilterShape& shape, const Windows& windows);
+// The order in which to pack a filter, which decides whether it is convolved by Winograd's
+// algorithm. It does not depend on the size of the images.
+RowOrder choose_order(const FilterShape& shape, const Windows& windows);
 
 // Whether the input may be planar. That is so with few input channels, as in a network's first
 // layer, where the kernel reads a copy anyway.

@@ -1,6 +1,7 @@
 #include "ops/kernels/depthwise.h"
 
 #include "ops/kernels/parallel.h"
+#include "ops/kernels/scratch.h"
 
 #include "ops/kernels/dispatch.h"
 
@@ -160,7 +161,7 @@ RowKernel row_kernel(const Windows& windows, int64_t channels) {
 void convolve_rows(const PackedFilter& filter, const Windows& windows, const Lines& input,
                    Range lines, const Output& output) {
   const auto& [batch, y, x] = windows;
-  const int64_t channels = filter.shape.groups;
+  const int64_t channels = filter.shape.output_channels();
   const RowKernel kernel = row_kernel(windows, channels);
   for (int64_t line = lines.begin; line < lines.end; ++line) {
     const int64_t image = quotient(line, y.output);
@@ -194,8 +195,26 @@ void convolve_depthwise_lines(const PackedFilter& filter, const Windows& windows
 
 void convolve_depthwise(const Context& context, const PackedFilter& filter, const Windows& windows,
                         Images input, const Output& output) {
-  const Lines image = lines_of(input, filter.shape.groups, windows.x.input);
-  const int64_t length = windows.x.output * filter.shape.groups;
+  const int64_t groups = filter.shape.groups;
+  const int64_t copies = filter.shape.outputs;
+  const int64_t channels = groups * copies;
+  Lines image = lines_of(input, groups, windows.x.input);
+  // A channel that has several filters is repeated for each.
+  std::optional<Scratch<float>> repeated;
+  if (copies > 1) {
+    repeated.emplace(context, checked_mul(windows.input_pixels(), channels));
+    parallel_rows(context, windows.input_pixels(), channels, [&](Range pixels) {
+      for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
+        const float* from = image.data + pixel * image.pixel_stride;
+        for (int64_t copy = 0; copy < copies; ++copy) {
+          float* to = repeated->get() + pixel * channels + copy;
+          for (int64_t group = 0; group < groups; ++group) to[group * copies] = from[group];
+        }
+      }
+    });
+    image = lines_of({repeated->get()}, channels, windows.x.input);
+  }
+  const int64_t length = windows.x.output * channels;
   parallel_rows(context, windows.batch * windows.y.output, length, [&](Range lines) {
     convolve_depthwise_lines(filter, windows, image, lines, output + lines.begin * length);
   });

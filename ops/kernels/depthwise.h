@@ -5,7 +5,8 @@
 
 namespace litevm::kernels {
 
-// Computes some output lines, numbered through the batch, on this thread. `output` is the first's.
+// Computes some output lines, numbered through the batch, on this thread. `output` is the first's,
+// and `input` has a channel for each of its own.
 void convolve_depthwise_lines(const PackedFilter& filter, const Windows& windows,
                               const Lines& input, Range lines, const Output& output);
 

@@ -45,9 +45,10 @@ void point_at_taps(const TapSource& source, Range pixels, const float** runs) {
 }
 
 // Multiplies the `rows` pixels that `runs` points at by some panels, counted through the groups.
-// Long rows are taken a part at a time, so that many of them fit in cache.
+// Long rows are taken a part at a time, so that many of them fit in cache. `inputs` are fetched
+// meanwhile.
 void multiply_runs(const PackedFilter& filter, const TapSource& source, const float* const* runs,
-                   int64_t rows, Range panels, const Output& output) {
+                   int64_t rows, Range panels, const Output& output, Prefetch inputs = {}) {
   const FilterShape& shape = filter.shape;
   const PanelShape panel = panel_shape(filter.target);
   const int64_t group_panels = panel.count(shape.outputs);
@@ -79,11 +80,29 @@ void multiply_runs(const PackedFilter& filter, const TapSource& source, const fl
       PanelProduct product = product_of(index, part);
       if (parts > 1 && index + 1 < panels.end) {
         const PanelProduct next = product_of(index + 1, part);
-        product.upcoming = {next.weights, static_cast<size_t>(part.size() * next.columns)};
+        product.upcoming = {next.weights, part.size() * next.columns};
+      } else if (inputs.bytes > 0) {
+        product.upcoming = inputs.share(index - panels.begin, panels.size());
       }
       multiply_panel(filter.target, product);
     }
   }
+}
+
+// What the block after `pixels` will be the first to read, if the weights leave time to fetch it.
+Prefetch inputs_after(const FilterShape& shape, const TapSource& source, Range pixels) {
+  constexpr int64_t kCachedWeights = 32 << 10;
+  const auto& [batch, y, x] = source.windows;
+  if (shape.weight_count() > kCachedWeights || pixels.end == source.windows.output_pixels() ||
+      y.stride != 1 || x.stride != 1)
+    return {};
+  const int64_t line = quotient(pixels.end, x.output);
+  const int64_t image = quotient(line, y.output);
+  const int64_t row = y.source(line - image * y.output, y.kernel - 1);
+  const int64_t column = pixels.end - line * x.output;
+  if (!y.contains(row) || !x.contains(column)) return {};
+  const int64_t stride = source.lines.pixel_stride;
+  return {source.lines[image * y.input + row] + column * stride, pixels.size() * stride};
 }
 
 int64_t panel_count(const PackedFilter& filter) {
@@ -120,7 +139,8 @@ void multiply_blocks(const Context& context, const PackedFilter& filter, const T
     point_at_taps(source, block, runs.get(worker));
     multiply_runs(filter, source, runs.get(worker), block.size(),
                   even_part(panel_count(filter), shares, share),
-                  output + block.begin * filter.shape.output_channels());
+                  output + block.begin * filter.shape.output_channels(),
+                  inputs_after(filter.shape, source, block));
   });
 }
 

@@ -27,8 +27,8 @@ std::array<Quad, 4> transposed(const std::array<Quad, 4>& rows) {
 // has them, input by input.
 class PanelPacker {
  public:
-  PanelPacker(const Filter& filter, Range channels, int64_t width, float* panel)
-      : filter_(filter), channels_(channels), width_(width), panel_(panel) {}
+  PanelPacker(const Filter& filter, Range channels, int64_t width, float* panel, RowOrder order)
+      : filter_(filter), channels_(channels), width_(width), panel_(panel), order_(order) {}
 
   void run() {
     const FilterShape& shape = filter_.shape;
@@ -45,7 +45,8 @@ class PanelPacker {
       const int64_t count = std::min(kAtOnce, depth - first);
       for (int64_t i = 0; i < count; ++i) {
         from_[i] = input * input_stride + y * row_stride + x * column_stride;
-        to_[i] = ((y * shape.width + x) * shape.inputs + input) * width_;
+        const int64_t row_by_tap = (y * shape.width + x) * shape.inputs + input;
+        to_[i] = (order_ == RowOrder::ByTap ? row_by_tap : first + i) * width_;
         if (++x < shape.width) continue;
         x = 0;
         if (++y < shape.height) continue;
@@ -98,27 +99,29 @@ class PanelPacker {
   Range channels_;
   int64_t width_;
   float* panel_;
+  RowOrder order_;
   std::array<int64_t, kAtOnce> from_{};
   std::array<int64_t, kAtOnce> to_{};
 };
 
 }  // namespace
 
-void pack_panel(const Filter& filter, Range channels, int64_t width, float* panel) {
-  PanelPacker(filter, channels, width, panel).run();
+void pack_panel(const Filter& filter, Range channels, int64_t width, float* panel, RowOrder order) {
+  PanelPacker(filter, channels, width, panel, order).run();
 }
 
-PackedFilter pack_filter(const Context& context, const Filter& filter, Lifetime lifetime) {
+PackedFilter pack_filter(const Context& context, const Filter& filter, RowOrder order,
+                         Lifetime lifetime) {
   const FilterShape& shape = filter.shape;
   const PanelShape panel = panel_shape(context.simd());
-  const int64_t padded = shape.is_depthwise() ? 1 : panel.padded(shape.outputs);
+  const int64_t padded = shape.is_depthwise() ? shape.outputs : panel.padded(shape.outputs);
   const int64_t depth = shape.taps() * shape.inputs;
   Ref<Storage> memory = allocate_floats(context, {shape.groups, padded, depth + 1}, lifetime);
   auto* const weights = memory->as<float>();
   float* const bias = weights + shape.groups * padded * depth;
 
   if (shape.is_depthwise()) {
-    pack_panel(filter, {0, shape.groups}, shape.groups, weights);
+    pack_panel(filter, {0, shape.output_channels()}, shape.output_channels(), weights);
   } else {
     const int64_t panels = panel.count(shape.outputs);
     context.parallel_for(shape.groups * panels, [&](size_t task, size_t) {
@@ -126,7 +129,7 @@ PackedFilter pack_filter(const Context& context, const Filter& filter, Lifetime 
       const Range columns = panel.columns_of(static_cast<int64_t>(task) % panels, shape.outputs);
       const int64_t first = group * shape.outputs;
       pack_panel(filter, {first + columns.begin, first + columns.end}, panel.padded(columns.size()),
-                 weights + (group * padded + columns.begin) * depth);
+                 weights + (group * padded + columns.begin) * depth, order);
     });
   }
   for (int64_t group = 0; group < shape.groups; ++group) {
@@ -134,7 +137,27 @@ PackedFilter pack_filter(const Context& context, const Filter& filter, Lifetime 
       bias[group * padded + i] =
           i < shape.outputs ? filter.folded_bias(group * shape.outputs + i) : 0;
   }
-  return {context.simd(), shape, std::move(memory), weights, bias};
+  return {context.simd(), shape, order, std::move(memory), weights, bias};
+}
+
+PackedFilter reordered_by_tap(const Context& context, const PackedFilter& filter) {
+  const FilterShape& shape = filter.shape;
+  const PanelShape panel = panel_shape(filter.target);
+  const int64_t depth = shape.taps() * shape.inputs;
+  Ref<Storage> memory =
+      allocate_floats(context, {panel.padded(shape.outputs), depth}, Lifetime::Call);
+  auto* const weights = memory->as<float>();
+  const float* from = filter.weights;
+  for (int64_t index = 0; index < panel.count(shape.outputs); ++index) {
+    const Range columns = panel.columns_of(index, shape.outputs);
+    const int64_t width = panel.padded(columns.size());
+    for (int64_t input = 0; input < shape.inputs; ++input) {
+      for (int64_t tap = 0; tap < shape.taps(); ++tap, from += width)
+        std::copy_n(from, width,
+                    weights + columns.begin * depth + (tap * shape.inputs + input) * width);
+    }
+  }
+  return {filter.target, shape, RowOrder::ByTap, std::move(memory), weights, filter.bias};
 }
 
 }  // namespace litevm::kernels

@@ -20,7 +20,8 @@ struct FilterShape {
   int64_t input_channels() const { return groups * inputs; }
   int64_t output_channels() const { return groups * outputs; }
   int64_t weight_count() const { return output_channels() * inputs * taps(); }
-  bool is_depthwise() const { return groups > 1 && inputs == 1 && outputs == 1; }
+  // Each output reads one channel, and too few read the same one to fill a vector.
+  bool is_depthwise() const { return groups > 1 && inputs == 1 && outputs < 8; }
 };
 
 // Weights as a model holds them, and an affine map of each output channel to fold into them.
@@ -40,19 +41,27 @@ struct Filter {
   }
 };
 
-// Writes the output channels `channels` as one panel, [tap][input][width], padded with zeros.
-void pack_panel(const Filter& filter, Range channels, int64_t width, float* panel);
+// The order of a panel's rows. Direct convolution takes a tap at a time, and Winograd's an input.
+enum class RowOrder : bool { ByTap, ByInput };
 
-// A depthwise filter is [tap][channel]. Any other is, for each group, the panels of gemm.h, each
-// [tap][input][column]. One packing serves every algorithm and size of image.
+// Writes the output channels `channels` as one panel, padded with zeros to `width`.
+void pack_panel(const Filter& filter, Range channels, int64_t width, float* panel,
+                RowOrder order = RowOrder::ByTap);
+
+// A depthwise filter is [tap][channel]. Any other is, for each group, the panels of gemm.h.
 struct PackedFilter {
   SimdTarget target = SimdTarget::Portable;  // The only one that can use it.
   FilterShape shape;
+  RowOrder order = RowOrder::ByTap;
   Ref<Storage> memory;
   const float* weights = nullptr;
   const float* bias = nullptr;  // Padded like the panels.
 };
 
-PackedFilter pack_filter(const Context& context, const Filter& filter, Lifetime lifetime);
+PackedFilter pack_filter(const Context& context, const Filter& filter, RowOrder order,
+                         Lifetime lifetime);
+
+// A copy of a filter of one group that is packed by input. It borrows the bias.
+PackedFilter reordered_by_tap(const Context& context, const PackedFilter& filter);
 
 }  // namespace litevm::kernels

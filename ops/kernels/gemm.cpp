@@ -27,6 +27,7 @@ constexpr int tallest_tile(int64_t vectors) {
 // The floats of a panel that stay in the first-level cache while every tile passes over them.
 constexpr int64_t kSliceFloats = kLanes > 8 ? 8192 : 5120;
 constexpr int64_t kLineFloats = 16;
+constexpr int64_t kLineBytes = kLineFloats * sizeof(float);
 
 PanelShape shape_of_panels() {
   return {kLanes, kUsualVectors, kMostVectors * kLanes};
@@ -182,19 +183,31 @@ void multiply_by_panel(const PanelProduct& product) {
   const int64_t height = product.rows / tiles;
   const int64_t taller_rows = (product.rows - height * tiles) * (height + 1);
 
+  const TileKernel taller = taller_rows > 0 ? tile_kernel(height + 1, vectors, kShapes) : nullptr;
+  const TileKernel lower = tile_kernel(height, vectors, kShapes);
+  const PanelProduct::Batch& batch = product.batch;
+
   Slice slice{product};
   const auto multiply_slice = [&](bool is_last) {
     const int64_t depth = slice.run_count * slice.run_length;
-    const std::span<const float> next(slice.weights + depth * width, depth * width);
-    const std::span<const float> upcoming =
-        is_last && !product.upcoming.empty() ? product.upcoming : next;
-    slice.prefetch = reinterpret_cast<uintptr_t>(upcoming.data());
-    slice.prefetch_step = std::min<int64_t>(divide_up(upcoming.size_bytes(), tiles * depth),
-                                            kLineFloats * sizeof(float));
-    slice.output = is_last ? product.output.before_curve() : Output{product.output.data};
-    if (taller_rows > 0) tile_kernel(height + 1, vectors, kShapes)(slice, {0, taller_rows});
-    tile_kernel(height, vectors, kShapes)(slice, {taller_rows, product.rows});
-    slice.weights = next.data();
+    const float* const weights = slice.weights;
+    const int64_t offset = slice.offset;
+    const int64_t floats = batch.count == 1 ? depth * width : batch.count * batch.weight_step;
+    const Prefetch upcoming = is_last && product.upcoming.bytes > 0
+                                  ? product.upcoming
+                                  : Prefetch(weights, 2 * floats).share(1, 2);
+    slice.prefetch = upcoming.address;
+    slice.prefetch_step =
+        std::min(divide_up(upcoming.bytes, tiles * depth * batch.count), kLineBytes);
+    const Output output = is_last ? product.output.before_curve() : Output{product.output.data};
+    for (int64_t i = 0; i < batch.count; ++i) {
+      slice.offset = offset + i * batch.offset_step;
+      slice.weights = weights + i * batch.weight_step;
+      slice.output = output + i * batch.output_step;
+      if (taller != nullptr) taller(slice, {0, taller_rows});
+      lower(slice, {taller_rows, product.rows});
+    }
+    slice.weights = weights + depth * width;
     slice.bias = nullptr;
   };
   if (product.run_count * product.run_length * width <= kSliceFloats) return multiply_slice(true);

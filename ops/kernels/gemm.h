@@ -6,8 +6,6 @@
 
 #include <litevm/system.h>
 
-#include <span>
-
 #include "ops/kernels/output.h"
 #include "ops/kernels/window.h"
 
@@ -36,6 +34,23 @@ struct PanelShape {
 
 PanelShape panel_shape(SimdTarget target);
 
+// Floats to bring into cache while a product is under way. They need not all exist.
+struct Prefetch {
+  Prefetch() = default;
+  Prefetch(const float* first, int64_t count)
+      : address(reinterpret_cast<uintptr_t>(first)), bytes(count * int64_t{sizeof(float)}) {}
+
+  Prefetch share(int64_t index, int64_t shares) const {
+    Prefetch part = *this;
+    part.bytes = quotient(bytes, shares);
+    part.address += index * part.bytes;
+    return part;
+  }
+
+  uintptr_t address = 0;
+  int64_t bytes = 0;
+};
+
 // output[row][column] := bias[column] + the sum over run and i of
 //     runs[run * rows + row][offset + i] * weights[run * run_length + i][column]
 struct PanelProduct {
@@ -49,8 +64,16 @@ struct PanelProduct {
   int64_t columns;
   Output output;
   int64_t output_stride;
-  // What to prefetch. Empty: as much again after `weights`, which is usually next.
-  std::span<const float> upcoming{};
+  // None: the memory after `weights`, which is usually next.
+  Prefetch upcoming{};
+  // More products of the same shape, each that much further on in the runs, weights and output.
+  // They take no curve.
+  struct Batch {
+    int64_t count = 1;
+    int64_t offset_step = 0;
+    int64_t weight_step = 0;
+    int64_t output_step = 0;
+  } batch{};
 };
 
 void multiply_panel(SimdTarget target, const PanelProduct& product);

@@ -1,5 +1,8 @@
 #include "ops/kernels/output.h"
 
+#include <array>
+#include <numbers>
+
 #include "ops/kernels/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,69 +18,154 @@ namespace {
 
 using math::splat;
 
-// 1 + e^-x, in half the steps of math::exp: the 1 hides any subnormal, and overflow may come early.
-HWY_INLINE Vector logistic_divisor(Vector x) {
-  const Vector bounded = clamp_lanes(x, splat(-88.7F), splat(87));
+// A curve is a long chain of dependent steps. Taking each step for several vectors before the next
+// keeps the CPU busy, where it would not look far enough ahead to overlap them by itself.
+constexpr int kTogether = kLanes > 1 ? 4 : 1;
+using Vectors = Vector[kTogether];
+using Places = std::array<float*, kTogether>;
+
+#undef LITEVM_EACH
+#define LITEVM_EACH LITEVM_UNROLLED for (int i = 0; i < kTogether; ++i)
+
+// The coefficients start with the highest power's.
+template <size_t N>
+HWY_INLINE void polynomials(const Vectors& x, const float (&coefficients)[N], Vectors& sums) {
+  LITEVM_EACH sums[i] = splat(coefficients[0]);
+  LITEVM_UNROLLED for (size_t k = 1; k < N; ++k) {
+    LITEVM_EACH sums[i] = hn::MulAdd(sums[i], x[i], splat(coefficients[k]));
+  }
+}
+
+// x := 1 + Sign * e^-x, in half the steps of math::exp: the 1 hides any subnormal, and overflow may
+// come a little early.
+template <int Sign>
+HWY_INLINE void one_plus_decay(Vectors& x) {
   // Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
   const Vector rounder = splat(0x1.8p23F + 127);
-  const Vector shifted = hn::NegMulAdd(bounded, splat(1.44269504F), rounder);
-  const Vector scale =
-      hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(math::IntTag(), shifted)));
-  const Vector rest = hn::MulAdd(hn::Sub(shifted, rounder), splat(0.693147181F), bounded);
-  // A fit of e^-rest that is good to one unit in the last place.
-  const Vector series = math::polynomial(rest, -0.00829032715F, 0.0418979414F, -0.166676357F,
-                                         0.499991506F, -0.999999702F, 1.0F);
-  return hn::MulAdd(series, scale, splat(1));
+  // A fit of e^-x within half of ln 2 from zero, good to one unit in the last place.
+  static constexpr float kSeries[] = {-0.00829032715F, 0.0418979414F, -0.166676357F,
+                                      0.499991506F,    -0.999999702F, 1.0F};
+  Vectors shifted;
+  Vectors series;
+  LITEVM_EACH x[i] = clamp_lanes(x[i], splat(-88.7F), splat(88));
+  LITEVM_EACH shifted[i] = hn::NegMulAdd(x[i], splat(std::numbers::log2e_v<float>), rounder);
+  LITEVM_EACH x[i] =
+      hn::MulAdd(hn::Sub(shifted[i], rounder), splat(std::numbers::ln2_v<float>), x[i]);
+  polynomials(x, kSeries, series);
+  LITEVM_EACH {
+    const Vector scale =
+        hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(math::IntTag(), shifted[i])));
+    x[i] = Sign > 0 ? hn::MulAdd(series[i], scale, splat(1))
+                    : hn::NegMulAdd(series[i], scale, splat(1));
+  }
 }
 
 HWY_INLINE Vector hardsigmoid(Vector x) {
   return clamp_lanes(hn::MulAdd(x, splat(1.0F / 6), splat(0.5F)), splat(0), splat(1));
 }
 
-template <Curve::Kind Kind>
-HWY_INLINE Vector curved(Vector x, float slope) {
-  if constexpr (Kind == Curve::Kind::Sigmoid) return hn::Div(splat(1), logistic_divisor(x));
-  if constexpr (Kind == Curve::Kind::Silu) return hn::Div(x, logistic_divisor(x));
-  if constexpr (Kind == Curve::Kind::Hardsigmoid) return hardsigmoid(x);
-  if constexpr (Kind == Curve::Kind::Hardswish) return hn::Mul(x, hardsigmoid(x));
-  if constexpr (Kind == Curve::Kind::Gelu) return math::gelu(x);
-  if constexpr (Kind == Curve::Kind::GeluTanh) return math::gelu_tanh(x);
-  if constexpr (Kind == Curve::Kind::Tanh) return math::tanh(x);
-  return hn::IfThenElse(hn::Gt(x, splat(0)), x, hn::Mul(x, splat(slope)));
+// x / 2 + |x| / 2 * erf(|x| / sqrt(2)). The logarithm of 1 - erf is a fit that never stops falling.
+HWY_INLINE void gelu(const Places& places, Vectors& x) {
+  static constexpr float kTail[] = {1.61843002e-06F, -2.33848568e-05F, 0.000111798334F,
+                                    0.000132883768F, -0.00493997289F,  0.0364135318F,
+                                    0.318291992F,    0.797885895F};
+  Vectors sums;
+  LITEVM_EACH x[i] = hn::Abs(x[i]);
+  polynomials(x, kTail, sums);
+  LITEVM_EACH x[i] = hn::Mul(x[i], sums[i]);
+  one_plus_decay<-1>(x);
+  LITEVM_EACH {
+    const Vector half = hn::Mul(hn::LoadU(Floats(), places[i]), splat(0.5F));
+    x[i] = hn::MulAdd(hn::Abs(half), x[i], half);
+  }
 }
 
+// Transforms the vectors in place. A place may be named more than once.
 template <Curve::Kind Kind>
-void curve_rows(const Output& shared, int64_t rows, int64_t columns, int64_t stride) {
-  const Floats d;
-  const Output output = shared;  // A copy, which the stores cannot alias.
-  const int64_t whole = columns - columns % kLanes;
-  const bool is_last_step = output.residual == nullptr && !is_bounded(output.clamp);
-  for (int64_t row = 0; row < rows; ++row) {
-    const Output line = output + row * stride;
-    for (int64_t i = 0; i < whole; i += kLanes)
-      hn::StoreU(curved<Kind>(hn::LoadU(d, line.data + i), output.curve.slope), d, line.data + i);
-    if (whole < columns) {
-      float* rest = line.data + whole;
-      const int64_t count = columns - whole;
-      store_first(curved<Kind>(load_first(rest, count), output.curve.slope), rest, count);
+HWY_INLINE void curve_vectors(const Places& places, float slope) {
+  using enum Curve::Kind;
+  Vectors x;
+  LITEVM_EACH x[i] = hn::LoadU(Floats(), places[i]);
+  if constexpr (Kind == GeluTanh) {
+    // (1 + tanh(y)) / 2 is sigmoid(2y), and 2y here is sqrt(8 / pi) * (x + 0.044715 x^3).
+    LITEVM_EACH x[i] =
+        hn::Mul(x[i], math::polynomial(hn::Mul(x[i], x[i]), 0.0713548163F, 1.59576912F));
+  }
+  if constexpr (Kind == Sigmoid || Kind == Silu || Kind == GeluTanh) {
+    one_plus_decay<1>(x);
+    LITEVM_EACH x[i] = hn::Div(Kind == Sigmoid ? splat(1) : hn::LoadU(Floats(), places[i]), x[i]);
+  } else if constexpr (Kind == Gelu) {
+    gelu(places, x);
+  } else if constexpr (Kind == Hardsigmoid) {
+    LITEVM_EACH x[i] = hardsigmoid(x[i]);
+  } else if constexpr (Kind == Hardswish) {
+    LITEVM_EACH x[i] = hn::Mul(x[i], hardsigmoid(x[i]));
+  } else if constexpr (Kind == Tanh) {
+    LITEVM_EACH x[i] = math::tanh(x[i]);
+  } else {
+    LITEVM_EACH x[i] = hn::IfThenElse(hn::Gt(x[i], splat(0)), x[i], hn::Mul(x[i], splat(slope)));
+  }
+  LITEVM_EACH hn::StoreU(x[i], Floats(), places[i]);
+}
+
+// The whole vectors of some rows, taken across the ends of those rows.
+template <Curve::Kind Kind>
+void curve_rows(float* row, int64_t rows, int64_t vectors, int64_t stride, float slope) {
+  const int64_t length = vectors * kLanes;
+  int64_t at = 0;
+  for (int64_t left = rows * vectors; left > 0; left -= kTogether) {
+    Places places{};
+    LITEVM_EACH {
+      if (i > 0 && i >= left) {
+        places[i] = places[0];
+        continue;
+      }
+      if (at == length) {
+        at = 0;
+        row += stride;
+      }
+      places[i] = row + at;
+      at += kLanes;
     }
-    if (!is_last_step) store_results(line.data, columns, line);
+    curve_vectors<Kind>(places, slope);
+  }
+}
+
+using RowsKernel = void (*)(float*, int64_t, int64_t, int64_t, float);
+
+RowsKernel rows_kernel(Curve::Kind kind) {
+  using enum Curve::Kind;
+  switch (kind) {
+    case Sigmoid: return curve_rows<Sigmoid>;
+    case Silu: return curve_rows<Silu>;
+    case Hardsigmoid: return curve_rows<Hardsigmoid>;
+    case Hardswish: return curve_rows<Hardswish>;
+    case Gelu: return curve_rows<Gelu>;
+    case GeluTanh: return curve_rows<GeluTanh>;
+    case Tanh: return curve_rows<Tanh>;
+    default: return curve_rows<LeakyRelu>;
   }
 }
 
 void curve_block(const Output& output, int64_t rows, int64_t columns, int64_t stride) {
-  using Kind = Curve::Kind;
-  switch (output.curve.kind) {
-    case Kind::Sigmoid: return curve_rows<Kind::Sigmoid>(output, rows, columns, stride);
-    case Kind::Silu: return curve_rows<Kind::Silu>(output, rows, columns, stride);
-    case Kind::Hardsigmoid: return curve_rows<Kind::Hardsigmoid>(output, rows, columns, stride);
-    case Kind::Hardswish: return curve_rows<Kind::Hardswish>(output, rows, columns, stride);
-    case Kind::Gelu: return curve_rows<Kind::Gelu>(output, rows, columns, stride);
-    case Kind::GeluTanh: return curve_rows<Kind::GeluTanh>(output, rows, columns, stride);
-    case Kind::Tanh: return curve_rows<Kind::Tanh>(output, rows, columns, stride);
-    case Kind::LeakyRelu: return curve_rows<Kind::LeakyRelu>(output, rows, columns, stride);
-    case Kind::None: return;
+  const auto kernel = rows_kernel(output.curve.kind);
+  const int64_t whole = columns - columns % kLanes;
+  kernel(output.data, rows, whole / kLanes, stride, output.curve.slope);
+  // What is left of each row goes through a buffer.
+  constexpr int64_t kRowsAtOnce = 16;
+  for (int64_t first = 0; whole < columns && first < rows; first += kRowsAtOnce) {
+    float staged[kRowsAtOnce * kLanes];
+    float* const rest = output.data + first * stride + whole;
+    const int64_t count = std::min(kRowsAtOnce, rows - first);
+    for (int64_t i = 0; i < count; ++i)
+      hn::StoreU(load_first(rest + i * stride, columns - whole), Floats(), staged + i * kLanes);
+    kernel(staged, 1, count, 0, output.curve.slope);
+    for (int64_t i = 0; i < count; ++i)
+      store_first(hn::LoadU(Floats(), staged + i * kLanes), rest + i * stride, columns - whole);
   }
+  if (output.residual == nullptr && !is_bounded(output.clamp)) return;
+  for (int64_t row = 0; row < rows; ++row)
+    store_results(output.data + row * stride, columns, output + row * stride);
 }
 
 }  // namespace

@@ -155,9 +155,7 @@ bool is_worth_streaming(const Context& context, const FilterShape& first,
   // Below this the whole image stays in cache.
   constexpr int64_t kLeastFloats = 96 << 10;
   const auto suits = [](const FilterShape& shape, const Windows& windows) {
-    const Algorithm algorithm = choose_algorithm(shape, windows);
-    return can_stream(shape) &&
-           (algorithm == Algorithm::Direct || algorithm == Algorithm::Depthwise);
+    return can_stream(shape) && choose_order(shape, windows) == RowOrder::ByTap;
   };
   // Neighbouring parts both compute the lines between them, which must be a small share.
   const Axis& y = second_windows.y;

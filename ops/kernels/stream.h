@@ -18,10 +18,11 @@ struct StreamLayer {
   Output output;  // Only the last layer's has data or a residual.
 };
 
-// Whether the weights stay in cache from one band of lines to the next.
+// Whether the weights stay in cache from one band of lines to the next, and the kernel reads its
+// input in place.
 inline bool can_stream(const FilterShape& shape) {
   constexpr int64_t kMostWeights = 24 << 10;
-  return shape.weight_count() <= kMostWeights;
+  return shape.weight_count() <= kMostWeights && (!shape.is_depthwise() || shape.outputs == 1);
 }
 
 // Whether the second layer should read the first through a ring.
@@ -29,7 +30,7 @@ bool is_worth_streaming(const Context& context, const FilterShape& first,
                         const Windows& first_windows, const FilterShape& second,
                         const Windows& second_windows);
 
-// Uses no Winograd algorithm.
+// The filters are packed by tap.
 void convolve_stream(const Context& context, std::span<const StreamLayer> layers, Images input);
 
 }  // namespace litevm::kernels

@@ -32,19 +32,20 @@ class TiledConvolution {
         transforms_(winograd_transforms(context.simd(), tile_size)),
         panel_(panel_shape(context.simd())),
         panels_(panel_.count(shape_.outputs)),
-        widest_(panel_.padded(panel_.columns_of(0, shape_.outputs).size())),
+        widest_(panel_.padded(columns_of(0).size())),
         tile_size_(tile_size),
-        points_((tile_size + 2) * (tile_size + 2)),
+        side_(tile_size + 2),
+        points_(side_ * side_),
         tiles_(windows.batch * divide_up(windows.y.output, tile_size) *
                divide_up(windows.x.output, tile_size)),
         blocks_(count_blocks()),
         keeps_filter_(blocks_ > threads() &&
                       points_ * shape_.inputs * shape_.outputs <= kKeptWeights),
-        slices_(keeps_filter_ ? 1 : divide_up(shape_.inputs * widest_, kSliceFloats)),
         input_stride_(staggered(divide_up(tiles_, blocks_) * shape_.inputs)),
-        weight_stride_(staggered(divide_up(shape_.inputs, slices_) * widest_)),
+        weight_stride_(staggered(keeps_filter_ ? shape_.inputs * widest_ : kSliceFloats)),
         sum_stride_(staggered(divide_up(tiles_, blocks_) * widest_)),
-        weights_(context, points_ * weight_stride_, keeps_filter_ ? panels_ : threads()),
+        weights_(context, (keeps_filter_ ? points_ : side_) * weight_stride_,
+                 keeps_filter_ ? panels_ : threads()),
         sums_(context, points_ * sum_stride_, threads()),
         zeros_(context, std::max(widest_, shape_.inputs)) {
     std::fill_n(zeros_.get(), std::max(widest_, shape_.inputs), 0.0F);
@@ -53,8 +54,11 @@ class TiledConvolution {
   bool run() {
     if (keeps_filter_) {
       context_.parallel_for(panels_, [&](size_t panel, size_t) {
-        transform_filter(columns_of(static_cast<int64_t>(panel)), {0, shape_.inputs},
-                         weights_.get(panel));
+        const FilterTaps taps = taps_of(static_cast<int64_t>(panel));
+        for (int64_t column = 0; column < side_; ++column) {
+          transforms_.filter(taps, column, weights_.get(panel) + column * side_ * weight_stride_,
+                             weight_stride_);
+        }
       });
     }
     blocks_ >= threads() ? share_blocks() : share_panels();
@@ -62,13 +66,19 @@ class TiledConvolution {
   }
 
  private:
-  // A filter that is no larger than this in the domain is transformed once for all the blocks. Any
-  // other is transformed for each, in slices that stay in cache.
+  // A filter that is no larger than this in the domain is transformed once for all the blocks.
   static constexpr int64_t kKeptWeights = 640 << 10;
-  static constexpr int64_t kSliceFloats = 1 << 10;
+  // Any other is transformed for each, so many weights of each point of one column at a time.
+  static constexpr int64_t kSliceFloats = 2048;
 
   int64_t threads() const { return static_cast<int64_t>(context_.thread_count()); }
   Range columns_of(int64_t panel) const { return panel_.columns_of(panel, shape_.outputs); }
+
+  FilterTaps taps_of(int64_t panel) const {
+    const Range columns = columns_of(panel);
+    const int64_t width = panel_.padded(columns.size());
+    return {filter_.weights + columns.begin * kTaps * shape_.inputs, width, shape_.inputs, width};
+  }
 
   // Blocks that stay in the second-level cache, but have enough tiles to pay for the weights.
   int64_t count_blocks() const {
@@ -114,60 +124,64 @@ class TiledConvolution {
                       {inputs, input_stride_, shape_.inputs});
   }
 
-  // The packed weights of one tap, for some inputs.
-  std::span<const float> tap_of(Range columns, Range inputs, int64_t tap) const {
-    const int64_t width = panel_.padded(columns.size());
-    return {filter_.weights + columns.begin * kTaps * shape_.inputs +
-                (tap * shape_.inputs + inputs.begin) * width,
-            static_cast<size_t>(inputs.size() * width)};
-  }
-
-  void transform_filter(Range columns, Range inputs, float* weights) const {
-    const std::span<const float> first = tap_of(columns, inputs, 0);
-    transforms_.filter(first.data(), shape_.inputs * panel_.padded(columns.size()),
-                       std::ssize(first), weights, weight_stride_);
-  }
-
   void multiply(Range block, const float* inputs, int64_t panel, size_t worker) {
     const Range columns = columns_of(panel);
     const int64_t width = panel_.padded(columns.size());
     std::array<const float*, kMaxBlockTiles> rows{};
     for (int64_t i = 0; i < block.size(); ++i) rows[i] = inputs + i * shape_.inputs;
-    float* sums = sums_.get(worker);
-    float* weights = weights_.get(keeps_filter_ ? panel : worker);
-    const int64_t pieces = points_ / kTaps;
-    for (int64_t index = 0; index < slices_; ++index) {
-      const Range slice = even_part(shape_.inputs, slices_, index);
-      if (!keeps_filter_) transform_filter(columns, slice, weights);
-      const bool is_last = index + 1 == slices_;
-      const Range next_columns = is_last ? columns_of(std::min(panel + 1, panels_ - 1)) : columns;
-      const Range next_slice = even_part(shape_.inputs, slices_, is_last ? 0 : index + 1);
-      for (int64_t point = 0; point < points_; ++point) {
-        // Between them, the points fetch the taps that the next slice is made from.
-        std::span<const float> upcoming;
-        if (!keeps_filter_ && point < pieces * kTaps) {
-          const Range piece = even_part(next_slice.size(), pieces, point / kTaps);
-          upcoming =
-              tap_of(next_columns, {next_slice.begin + piece.begin, next_slice.begin + piece.end},
-                     point % kTaps);
-        }
-        multiply_panel(context_.simd(), {.runs = rows.data(),
-                                         .rows = block.size(),
-                                         .run_count = 1,
-                                         .run_length = slice.size(),
-                                         .offset = point * input_stride_ + slice.begin,
-                                         .weights = weights + point * weight_stride_,
-                                         .bias = index == 0 ? zeros_.get() : nullptr,
-                                         .columns = width,
-                                         .output = {sums + point * sum_stride_},
-                                         .output_stride = width,
-                                         .upcoming = upcoming});
-      }
+    const PanelProduct whole{.runs = rows.data(),
+                             .rows = block.size(),
+                             .run_count = 1,
+                             .run_length = shape_.inputs,
+                             .offset = 0,
+                             .weights = weights_.get(keeps_filter_ ? panel : worker),
+                             .bias = zeros_.get(),
+                             .columns = width,
+                             .output = {sums_.get(worker)},
+                             .output_stride = width,
+                             .batch = {points_, input_stride_, weight_stride_, sum_stride_}};
+    if (keeps_filter_) {
+      multiply_panel(context_.simd(), whole);
+    } else {
+      multiply_slices(whole, panel, weights_.get(worker));
     }
-    if (!transforms_.output(windows_, block, {sums, sum_stride_, width},
+    if (!transforms_.output(windows_, block, {sums_.get(worker), sum_stride_, width},
                             filter_.bias + columns.begin, columns.size(),
                             output_.before_curve() + columns.begin, shape_.outputs))
       is_finite_ = false;
+  }
+
+  // Does `whole` in pieces, making the weights for each just before it. A wide panel is taken in
+  // two strips, so that a slice has more inputs.
+  void multiply_slices(const PanelProduct& whole, int64_t panel, float* weights) const {
+    constexpr int64_t kWidestStrip = 48;
+    const FilterTaps taps = taps_of(panel);
+    const int64_t strip = taps.width > kWidestStrip ? taps.width / 2 : taps.width;
+    const int64_t slices = divide_up(shape_.inputs, kSliceFloats / strip);
+    const int64_t strips = taps.width / strip;
+    for (int64_t index = 0; index < slices; ++index) {
+      const Range slice = even_part(shape_.inputs, slices, index);
+      const float* const from = taps.data + slice.begin * kTaps * taps.width;
+      // Between them, the products of one slice fetch the taps of the next.
+      const int64_t length = slice.size() * kTaps * taps.width;
+      const Prefetch next(from + length, length);
+      int64_t step = 0;
+      PanelProduct part = whole;
+      part.run_length = slice.size();
+      part.columns = strip;
+      part.batch.count = side_;
+      if (index > 0) part.bias = nullptr;
+      for (int64_t first = 0; first < taps.width; first += strip) {
+        const FilterTaps piece{from + first, taps.width, slice.size(), strip};
+        for (int64_t column = 0; column < side_; ++column) {
+          transforms_.filter(piece, column, weights, weight_stride_);
+          part.offset = column * side_ * input_stride_ + slice.begin;
+          part.output.data = whole.output.data + column * side_ * sum_stride_ + first;
+          part.upcoming = next.share(step++, strips * side_);
+          multiply_panel(context_.simd(), part);
+        }
+      }
+    }
   }
 
   // Applies the curve, along each line of the tiles that lie side by side.
@@ -197,11 +211,11 @@ class TiledConvolution {
   int64_t panels_;
   int64_t widest_;
   int64_t tile_size_;
+  int64_t side_;
   int64_t points_;
   int64_t tiles_;
   int64_t blocks_;
   bool keeps_filter_;
-  int64_t slices_;
   int64_t input_stride_;
   int64_t weight_stride_;
   int64_t sum_stride_;

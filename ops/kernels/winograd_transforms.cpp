@@ -25,6 +25,7 @@ HWY_INLINE Vector times_plus(float factor, Vector value, Vector addend) {
 struct TileOf2 {
   static constexpr int kOutputs = 2;
   static constexpr int kPoints = 4;
+  static constexpr float kInner[] = {1, -1};
 
   static HWY_INLINE void filter(const Vector* g, Vector* to) {
     const Vector even = hn::Add(g[0], g[2]);
@@ -52,6 +53,7 @@ struct TileOf4 {
   static constexpr int kPoints = 6;
   static constexpr float kA = 0.625F;
   static constexpr float kB = 1.5F;
+  static constexpr float kInner[] = {kA, -kA, kB, -kB};
   static constexpr float kA2 = kA * kA;
   static constexpr float kB2 = kB * kB;
   static constexpr double kFactorOfA = 1 / (2.0 * kA2 * (kA2 - kB2));
@@ -104,29 +106,46 @@ HWY_INLINE void transform_rows(const Address& address, Vector (&to)[Out][In]) {
   }
 }
 
-// Takes a square into the domain. Its points are numbered column by column.
-template <int In, int Out, auto Transform, class Address>
-HWY_INLINE void to_points(const Address& address, float* points, int64_t point_stride) {
-  Vector columns[Out][In];
-  transform_rows<In, Out, Transform>(address, columns);
-  int64_t at = 0;
-  LITEVM_UNROLLED for (int x = 0; x < Out; ++x) {
-    Vector result[Out];
-    Transform(columns[x], result);
-    LITEVM_UNROLLED for (int y = 0; y < Out; ++y, at += point_stride) {
-      hn::StoreU(result[y], Floats(), points + at);
+// The first and last columns are those of the filter. The others are its rows' polynomials at a
+// point.
+template <class Tile, bool IsOuter>
+void transform_filter_column(const FilterTaps& shared, float point, float* points,
+                             int64_t point_stride) {
+  const FilterTaps taps = shared;  // A copy, which the stores cannot alias.
+  for (int64_t input = 0; input < taps.inputs; ++input) {
+    const float* from = taps.data + input * 9 * taps.panel_width;
+    for (const float* end = from + taps.width; from != end; from += kLanes, points += kLanes) {
+      Vector column[3];
+      LITEVM_UNROLLED for (int y = 0; y < 3; ++y) {
+        const float* row = from + 3 * y * taps.panel_width;
+        column[y] = hn::LoadU(Floats(), row);
+        if constexpr (!IsOuter) {
+          const Vector rest = times_plus(point, hn::LoadU(Floats(), row + 2 * taps.panel_width),
+                                         hn::LoadU(Floats(), row + taps.panel_width));
+          column[y] = times_plus(point, rest, column[y]);
+        }
+      }
+      Vector result[Tile::kPoints];
+      Tile::filter(column, result);
+      LITEVM_UNROLLED for (int y = 0; y < Tile::kPoints; ++y)
+          hn::StoreU(result[y], Floats(), points + y * point_stride);
     }
   }
 }
 
 template <class Tile>
-void transform_filter(const float* taps, int64_t tap_stride, int64_t count, float* points,
-                      int64_t point_stride) {
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const auto address = [&](int y, int x) { return taps + (y * 3 + x) * tap_stride + i; };
-    to_points<3, Tile::kPoints, Tile::filter>(address, points + i, point_stride);
-  }
+void transform_filter(const FilterTaps& taps, int64_t column, float* points, int64_t point_stride) {
+  if (column > 0 && column + 1 < Tile::kPoints)
+    return transform_filter_column<Tile, false>(taps, Tile::kInner[column - 1], points,
+                                                point_stride);
+  FilterTaps outer = taps;
+  if (column > 0) outer.data += 2 * taps.panel_width;
+  transform_filter_column<Tile, true>(outer, 0, points, point_stride);
 }
+
+// Each point is a stream of its own, and there are more of them than a CPU follows by itself.
+constexpr int64_t kLineFloats = 16;
+constexpr int64_t kPrefetchAhead = 2 * kLineFloats;
 
 // Points at the square of pixels that a tile reads. Those in the padding are `zeros`.
 template <int Size>
@@ -161,7 +180,17 @@ void transform_input(const Windows& windows, Range tiles, const Lines& image, in
     for (int64_t next = 0; next < channels; next += kLanes) {
       const int64_t channel = vector_start(next, channels);
       const auto address = [&](int y, int x) { return pixels[y][x] + channel; };
-      to_points<kSize, kSize, Tile::input>(address, to + channel, points.point_stride);
+      Vector columns[kSize][kSize];
+      transform_rows<kSize, kSize, Tile::input>(address, columns);
+      int64_t at = channel;
+      LITEVM_UNROLLED for (int x = 0; x < kSize; ++x) {
+        Vector result[kSize];
+        Tile::input(columns[x], result);
+        LITEVM_UNROLLED for (int y = 0; y < kSize; ++y, at += points.point_stride) {
+          __builtin_prefetch(to + at + kPrefetchAhead);
+          hn::StoreU(result[y], Floats(), to + at);
+        }
+      }
     }
   }
 }
@@ -173,6 +202,19 @@ HWY_NOINLINE void store_ragged(const Vector* values, int64_t pixels, int64_t cou
     float lanes[kLanes];
     hn::StoreU(values[x], Floats(), lanes);
     store_results(lanes, count, output + x * channels);
+  }
+}
+
+HWY_INLINE void prefetch_pixels(const Output& output, int64_t height, int64_t width, int64_t line,
+                                int64_t channels, int64_t columns) {
+  for (int64_t y = 0; y < height; ++y) {
+    for (int64_t x = 0; x < width; ++x) {
+      const Output pixel = output + (y * line + x * channels);
+      for (int64_t i = 0; i < columns; i += kLineFloats) {
+        __builtin_prefetch(pixel.data + i);
+        if (pixel.residual != nullptr) __builtin_prefetch(pixel.residual + i);
+      }
+    }
   }
 }
 
@@ -188,10 +230,14 @@ bool transform_output(const Windows& windows, Range tiles, TilePoints points, co
     const int64_t height = std::min<int64_t>(windows.y.output - corner.y, kSize);
     const int64_t width = std::min<int64_t>(windows.x.output - corner.x, kSize);
     const Output first = output + corner.pixel(windows) * channels;
+    if (corner.x + 2 * kSize <= windows.x.output)
+      prefetch_pixels(first + kSize * channels, height, kSize, line, channels, columns);
     for (int64_t channel = 0; channel < columns; channel += kLanes) {
       const float* from = points.data + tile * points.tile_stride + channel;
       const auto address = [&](int x, int y) {
-        return from + (x * Tile::kPoints + y) * points.point_stride;
+        const float* at = from + (x * Tile::kPoints + y) * points.point_stride;
+        __builtin_prefetch(at + kPrefetchAhead);
+        return at;
       };
       Vector rows[kSize][Tile::kPoints];
       transform_rows<Tile::kPoints, kSize, Tile::output>(address, rows);

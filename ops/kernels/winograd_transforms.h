@@ -7,11 +7,19 @@
 
 namespace litevm::kernels {
 
-// Values in the domain: [point][tile][channel].
+// Values in the domain: [point][tile][channel]. Points are numbered column by column.
 struct TilePoints {
   float* data;
   int64_t point_stride;
   int64_t tile_stride;
+};
+
+// Part of a packed filter: `width` columns, a multiple of the lanes, of [input][9][panel_width].
+struct FilterTaps {
+  const float* data;
+  int64_t panel_width;
+  int64_t inputs;
+  int64_t width;
 };
 
 // The first output of a tile. Tiles are numbered through the batch, line by line.
@@ -46,9 +54,8 @@ struct TileCorner {
 };
 
 struct WinogradTransforms {
-  // From [9][count] to [point][count], where `count` is a multiple of the lanes.
-  void (*filter)(const float* taps, int64_t tap_stride, int64_t count, float* points,
-                 int64_t point_stride);
+  // Makes one column of the filter's points: [point][input][width].
+  void (*filter)(const FilterTaps& taps, int64_t column, float* points, int64_t point_stride);
   // `zeros` has one for each channel.
   void (*input)(const Windows& windows, Range tiles, const Lines& image, int64_t channels,
                 const float* zeros, TilePoints points);

@@ -97,7 +97,7 @@ class PreparedConvolution final : public PreparedOp {
     if (steps.size() == 1)
       return layers_[0]->weights.apply(context, steps[0].windows, input, steps[0].output);
     for (size_t i = 0; i < steps.size(); ++i) {
-      steps[i].filter = &layers_[i]->weights.packed(context);
+      steps[i].filter = &layers_[i]->weights.packed(context, steps[i].windows);
       context.count_multiply_adds(filter_shape(i).weight_count() *
                                   steps[i].windows.output_pixels());
     }

@@ -38,13 +38,15 @@ void Weights::apply(const Context& context, const kernels::Windows& windows, ker
   context.count_multiply_adds(shape.weight_count() * windows.output_pixels());
   if (is_one_pixel && filter_.strides[1] == 1)
     return kernels::convolve_pixel(context, filter_, input.data, output);
-  kernels::convolve(context, packed(context), windows, input, output);
+  kernels::convolve(context, packed(context, windows), windows, input, output);
 }
 
-const kernels::PackedFilter& Weights::packed(const Context& context) const {
+const kernels::PackedFilter& Weights::packed(const Context& context,
+                                             const kernels::Windows& windows) const {
   const std::scoped_lock lock(mutex_);
   if (!packed_) {
-    packed_ = kernels::pack_filter(context, filter_, lifetime_);
+    packed_ = kernels::pack_filter(context, filter_, kernels::choose_order(filter_.shape, windows),
+                                   lifetime_);
     if (lifetime_ == Lifetime::Program) {
       storage_of(weight_).drop_pages(
           filter_.weights, storage_bytes(DType::Float32, weight_.shape(), weight_.strides()));

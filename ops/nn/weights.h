@@ -20,10 +20,11 @@ class Weights {
 
   const kernels::FilterShape& shape() const { return filter_.shape; }
 
-  // These two are thread-safe.
+  // These two are thread-safe. The windows' strides and dilations are the same in every call.
   void apply(const Context& context, const kernels::Windows& windows, kernels::Images input,
              const kernels::Output& output) const;
-  const kernels::PackedFilter& packed(const Context& context) const;
+  const kernels::PackedFilter& packed(const Context& context,
+                                      const kernels::Windows& windows) const;
 
  private:
   Tensor weight_;

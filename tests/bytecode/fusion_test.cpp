@@ -138,3 +138,53 @@ TEST_CASE("a register keeps its older value on a path that leaves a chain before
                   {}, weights());
   CHECK(values_of(model.forward({floats({1, 2}, {2, 1, 1})})) == Floats{-1, -2});
 }
+
+TEST_CASE("a smooth activation and an idle dropout come between a layer and its residual") {
+  constexpr auto kCode = R"(
+    method forward(x)
+      a = aten::conv2d x, $0
+      b = aten::leaky_relu a, 0.5
+      c = aten::dropout b, 0.5, False
+      d = aten::add.Tensor x, c
+      e = aten::hardswish d
+      return e)";
+  const Assembled fused(true, kCode, {}, weights());
+  CHECK(fused.count("aten::conv2d + aten::leaky_relu + aten::dropout + aten::add") == 1);
+  CHECK(fused.count("+ aten::hardswish") == 0);
+  for (const bool optimize : kOptimizerOffAndOn) {
+    // Swapped: -12 4 2 -2. Leaked: -6 4 2 -1. Added: -4 2 -10 3.
+    const Value result =
+        Assembled(optimize, kCode, {}, weights()).forward({floats({2, -2, -12, 4}, {1, 2, 1, 2})});
+    const Floats values = values_of(result);
+    const Floats expected{0, 5.0F / 3, 0, 3};
+    for (size_t i = 0; i < expected.size(); ++i) CHECK(values[i] == doctest::Approx(expected[i]));
+  }
+}
+
+TEST_CASE("an inverted bottleneck is streamed, unless its middle is read again") {
+  const auto code = [](const char* result) {
+    return text(R"(
+      method forward(x)
+        a = aten::conv2d x, $0
+        b = aten::conv2d a, $1, None, [1, 1], [0, 0], [1, 1], 2
+        c = aten::conv2d b, $0
+        d = aten::add.Tensor c, x
+        e = aten::add.Tensor d, {}
+        return e)",
+                result);
+  };
+  const auto constants = []() -> std::vector<Value> {
+    return {floats({0, 1, 1, 0}, {2, 2, 1, 1}), floats({2, 3}, {2, 1, 1, 1})};
+  };
+  constexpr auto kWhole = "aten::conv2d + aten::conv2d + aten::conv2d + aten::add";
+  CHECK(Assembled(true, code("b"), {}, constants()).count(kWhole) == 0);
+  Assembled model(true, code("x"), {}, constants());
+  CHECK(model.count(kWhole) == 1);
+  // The first size is too small to stream. Each channel comes back times 3 or 2, plus twice itself.
+  for (const int64_t size : {4, 256}) {
+    Floats expected = counting({1, 2, size, size}).to_vector<float>();
+    for (int64_t i = 0; i < 2 * size * size; ++i) expected[i] *= i < size * size ? 5 : 4;
+    CHECK(values_of(model.forward({counting({1, 2, size, size})})) == expected);
+  }
+  CHECK_ERROR(model.forward({counting({1, 3, 256, 256})}), "aten::conv2d: ");
+}

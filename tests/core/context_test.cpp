@@ -1,6 +1,8 @@
 // Memory, threads and time.
 
 #include <algorithm>
+#include <random>
+#include <thread>
 
 #include "core/allocator.h"
 #include "core/check.h"
@@ -35,6 +37,32 @@ TEST_CASE("a small tensor or a packed weight does not take a roomy block") {
   const Ref<Storage> small = context.allocate(1024);
   const Ref<Storage> weight = context.allocate(32768, Lifetime::Program);
   CHECK(allocator->bytes_in_use() == 1024 + 32768);
+}
+
+TEST_CASE("a repeated call asks the system for nothing, whatever its sizes and their order") {
+  for (uint32_t seed = 0; seed < 50; ++seed) {
+    CAPTURE(seed);
+    const auto allocator = Ref<Allocator>::adopt(new Allocator());
+    const Context context({.allocator = allocator.get()});
+    const auto call = [&] {
+      std::mt19937 draw(seed);
+      std::array<Ref<Storage>, 4> live;
+      for (int i = 0; i < 60; ++i) {
+        const size_t largest = size_t{1} << (draw() % 18);
+        const size_t size = draw() % largest;
+        Ref<Storage>& slot = live[draw() % live.size()];
+        slot = context.allocate(size);
+        std::fill_n(slot->data(), size, std::byte{1});
+      }
+      const Ref<Storage> result = live[0];
+      live = {};
+      allocator->trim();
+    };
+    call();
+    const size_t needed = allocator->system_allocations();
+    for (int i = 0; i < 3; ++i) call();
+    CHECK(allocator->system_allocations() == needed);
+  }
 }
 
 TEST_CASE("the budget counts live tensors only") {
@@ -77,6 +105,21 @@ TEST_CASE("a worker's exception reaches the caller, and the pool works afterward
   context.parallel_for(100, [&](size_t task, size_t worker) { sums.at(worker) += task; });
   CHECK(sums[0] + sums[1] + sums[2] == 4950);
   CHECK_ERROR(ThreadPool(0), "from 1 to 1024, got 0");
+}
+
+TEST_CASE("each task runs once, whether the workers are awake, asleep or slow") {
+  ThreadPool pool(4);
+  const Context context({.threads = &pool});
+  for (size_t round = 0; round < 2000; ++round) {
+    const bool dawdles = round % 200 == 0;
+    if (dawdles) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    std::vector<int> visits(round % 11);
+    context.parallel_for(visits.size(), [&](size_t task, size_t worker) {
+      if (dawdles) std::this_thread::sleep_for(std::chrono::milliseconds(1 + 2 * worker));
+      ++visits[task];
+    });
+    REQUIRE(visits == std::vector<int>(visits.size(), 1));
+  }
 }
 
 TEST_CASE("no task starts after the deadline") {

@@ -13,6 +13,8 @@ namespace {
 
 using namespace kernels;
 
+enum class Algorithm : uint8_t { Direct, Depthwise, Winograd2, Winograd4 };
+
 constexpr double kTolerance = 1e-5;
 
 double curved(Curve curve, double x) {
@@ -105,8 +107,10 @@ struct Problem {
   Images images() const { return {input.data(), is_planar, pixel_stride}; }
 
   bool run(const Context& context, Algorithm algorithm, std::vector<float>& result) const {
-    const PackedFilter packed = pack_filter(context, filter(), Lifetime::Call);
-    if (algorithm == Algorithm::Winograd2 || algorithm == Algorithm::Winograd4) {
+    const bool is_winograd = algorithm == Algorithm::Winograd2 || algorithm == Algorithm::Winograd4;
+    const PackedFilter packed = pack_filter(
+        context, filter(), is_winograd ? RowOrder::ByInput : RowOrder::ByTap, Lifetime::Call);
+    if (is_winograd) {
       return convolve_winograd(context, packed, windows, algorithm == Algorithm::Winograd2 ? 2 : 4,
                                images(), output(result));
     }
@@ -186,6 +190,8 @@ TEST_CASE("depthwise convolution matches a plain loop") {
   for_seeds(80, [](Draw& draw) {
     Problem{draw, draw.between(2, 40), 1, 1, {draw.between(1, 2), any_axis(draw), any_axis(draw)}}
         .check(Algorithm::Depthwise);
+    Problem{draw, draw.between(2, 9), draw.between(2, 7), 1, {2, any_axis(draw), any_axis(draw)}}
+        .check(Algorithm::Depthwise);
     const Axis common{draw.between(1, 45), 0, 1 + 2 * draw.between(1, 3), draw.between(1, 2),
                       draw.between(0, 3)};
     Problem{draw, draw.between(8, 50), 1, 1, {1, any_axis(draw), common}}.check(
@@ -263,7 +269,7 @@ TEST_CASE("a stream of layers matches plain loops run one after another") {
       std::vector<StreamLayer> stream;
       for (const Problem& layer : layers) {
         PackedFilter& filter = filters[stream.size()];
-        filter = pack_filter(context, layer.filter(), Lifetime::Call);
+        filter = pack_filter(context, layer.filter(), RowOrder::ByTap, Lifetime::Call);
         stream.push_back({&filter, layer.windows, {.clamp = layer.clamp, .curve = layer.curve}});
       }
       std::vector<float> result;
@@ -329,15 +335,28 @@ TEST_CASE("one pixel is multiplied without packing") {
   });
 }
 
-TEST_CASE("Winograd is chosen only where there are enough tiles to pay for its weights") {
-  const auto choice = [](int64_t channels, int64_t size, int64_t stride = 1) {
-    const Axis axis = completed(same_axis(size, 3, stride));
-    return choose_algorithm({1, channels, channels, 3, 3}, {1, axis, axis});
+TEST_CASE("a layer that Winograd gave up on is computed directly") {
+  for_seeds(4, [](Draw& draw) {
+    Problem problem{draw, 1, draw.between(1, 90), 17, {1, same_axis(7, 3), same_axis(6, 3)}};
+    problem.input[0] = kNaN;
+    on_every_target([&](Context& context) {
+      std::vector<float> result;
+      convolve(context, pack_filter(context, problem.filter(), RowOrder::ByInput, Lifetime::Call),
+               problem.windows, problem.images(), problem.output(result));
+      CHECK(relative_error(result, problem.expected()) < kTolerance);
+    });
+  });
+}
+
+TEST_CASE("Winograd is chosen only where there are enough channels to pay for its transforms") {
+  const auto choice = [](int64_t inputs, int64_t outputs, int64_t stride = 1) {
+    const Axis axis = completed(same_axis(56, 3, stride));
+    return choose_order({1, outputs, inputs, 3, 3}, {1, axis, axis});
   };
-  CHECK(choice(64, 56) == Algorithm::Winograd4);
-  CHECK(choice(512, 1) == Algorithm::Direct);
-  CHECK(choice(64, 56, 2) == Algorithm::Direct);
-  CHECK(choice(8, 56) == Algorithm::Direct);
+  CHECK(choice(64, 64) == RowOrder::ByInput);
+  CHECK(choice(64, 3) == RowOrder::ByTap);
+  CHECK(choice(64, 64, 2) == RowOrder::ByTap);
+  CHECK(choice(8, 64) == RowOrder::ByTap);
 }
 
 }  // namespace

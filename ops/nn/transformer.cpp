@@ -103,7 +103,7 @@ Tensor to_padded(Context& context, MaybeNested self, double padding,
 struct Layers {
   std::array<std::unique_ptr<PreparedOp>, 3> qkv;
   std::unique_ptr<PreparedOp> out;
-  std::unique_ptr<PreparedOp> hidden;  // With its activation, if that is ReLU.
+  std::unique_ptr<PreparedOp> hidden;  // With its activation.
   std::unique_ptr<PreparedOp> last;
 };
 
@@ -240,9 +240,9 @@ Tensor encoder_layer(const Layers& layers, Context& context, MaybeNested source,
     Tensor hidden = try_layer(context, layers.hidden, x);
     if (!hidden.defined()) {
       hidden = linear(context, x, hidden_weight, hidden_bias);
-      if (!uses_gelu) hidden = elementwise::clamp(context, spare(hidden), 0, std::nullopt);
+      hidden = uses_gelu ? elementwise::gelu(context, spare(hidden), "none")
+                         : elementwise::clamp(context, spare(hidden), 0, std::nullopt);
     }
-    if (uses_gelu) hidden = elementwise::gelu(context, spare(hidden), "none");
     return project(context, layers.last, hidden, final_weight, final_bias, &residual);
   };
   const auto block = [&](const Tensor& x, FunctionRef<Tensor(const Tensor&, const Tensor&)> branch,
@@ -287,8 +287,8 @@ std::unique_ptr<Shortcut> encoder_layer_shortcut(Context& context, KnownArgument
   Layers layers = prepare_attention(context, arguments, 3, true);
   const Value* uses_gelu = arguments[7];
   if (!layers.out || uses_gelu == nullptr || !uses_gelu->is_bool()) return nullptr;
-  const Epilogue activation =
-      uses_gelu->as_bool() ? Epilogue() : Epilogue{.clamp = Clamp{.low = 0}};
+  const Epilogue activation = uses_gelu->as_bool() ? Epilogue{.curve = {Curve::Kind::Gelu}}
+                                                   : Epilogue{.clamp = Clamp{.low = 0}};
   layers.hidden = prepare_layer(context, arguments, 14, activation);
   layers.last = prepare_layer(context, arguments, 16, {.adds_residual = true});
   return std::make_unique<Preparable<encoder_layer>::With>(std::move(layers));

@@ -264,7 +264,12 @@ Int8Windows::Source Int8Windows::choose_source() const {
   const bool stays_inside =
       y.padding == 0 && x.padding == 0 && reach_of(y) <= y.input && reach_of(x) <= x.input;
   if (needs_no_conversion && has_whole_words && stays_inside) return Source::Input;
-  // Padding pays when windows overlap. This also bounds the copy, whatever the strides are.
+  // Dilation can make the padding dwarf both the image and the filter.
+  constexpr double kMostSwelling = 16;
+  if (static_cast<double>(reach_of(y)) * static_cast<double>(reach_of(x)) >
+      kMostSwelling * static_cast<double>(y.input * x.input + shape.taps))
+    return Source::Gathered;
+  // Padding pays when windows overlap.
   const auto growth = [](const Axis& axis) {
     return static_cast<double>(reach_of(axis)) / static_cast<double>(axis.output * axis.kernel);
   };

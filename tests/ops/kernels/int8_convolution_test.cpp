@@ -1,5 +1,6 @@
 #include "ops/kernels/int8_convolution.h"
 
+#include "core/allocator.h"
 #include "ops/kernels/int8_conversion.h"
 #include "ops/kernels/int8_winograd.h"
 #include "tests/ops/kernels/kernel_support.h"
@@ -202,6 +203,23 @@ TEST_CASE("an int8 convolution whose padding dwarfs its image makes no padded co
   Draw draw(0);
   const Axis axis{.kernel = 2, .stride = 1 << 20, .padding = 1 << 20};
   check_bytes(draw, Problem(draw, {1, 5, 4}, square_axes(draw, 3, 3, axis)));
+}
+
+TEST_CASE("a widely dilated int8 convolution needs little more memory than its operands") {
+  Draw draw(0);
+  const Axis axis{.kernel = 32, .padding = 31 * 31 / 2 + 1, .dilation = 31};
+  const Problem problem(draw, {1, 1, 4}, square_axes(draw, 32, 32, axis), false);
+  const std::vector<int32_t> sums = problem.sums();
+  const auto allocator = Ref<Allocator>::adopt(new Allocator(2 << 20));
+  const Context context({.allocator = allocator.get()});
+  const Int8Weights weights{problem.weights.data(), nullptr, problem.taps_adjoin};
+  const float scale = 1;
+  const float bias = 0;
+  std::vector<float> actual(sums.size());
+  convolve_int8(context, pack_int8_filter(context, problem.shape, weights, Int8Method::Pairs),
+                problem.input,
+                {.scales = &scale, .reals = actual.data(), .real_bias = &bias, .factor = 1});
+  CHECK(actual == std::vector<float>(sums.begin(), sums.end()));
 }
 
 TEST_CASE("an int8 Winograd convolution gives the bytes of a plain loop") {

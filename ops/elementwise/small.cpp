@@ -69,7 +69,8 @@ Tensor result_for(const Context& context, const Kernel& kernel, Operands operand
 
 Tensor apply_if_small(const Context& context, const Kernel& kernel, Operands operands) {
   const TypedLoop& loop = kernel.float32;
-  if (loop.run == nullptr) return {};
+  // A wide kernel computes floats as doubles.
+  if (loop.run == nullptr || loop.input != DType::Float32) return {};
   for (const Operand& operand : operands) {
     if (!is_small_or_number(operand)) return {};
   }

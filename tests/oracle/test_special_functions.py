@@ -33,6 +33,13 @@ def test_functions_of_one_number_are_accurate_everywhere(name):
     check(f"special.{name}(x)", ANYWHERE)
 
 
+@pytest.mark.parametrize("count", [1, 5, 256, 257])
+def test_floats_are_computed_as_doubles_however_few(count):
+    body = "x.lgamma(), torch.special.zeta(x, 2.0), torch.kl_div(-x, x, 0), x.lgamma_()"
+    pair = Pair(script_source(f"def run(self, x):\n  return {body}\n"))
+    assert isinstance(pair.check("run", torch.linspace(2.5, 6, count)), tuple)
+
+
 @pytest.mark.parametrize("order", [2, 3, 7])
 def test_polygamma_is_accurate_on_both_sides_of_zero(order):
     x = torch.linspace(-30.03, 300, 500, dtype=torch.float64)

@@ -1,6 +1,7 @@
 #include "ops/kernels/attention.h"
 
 #include "core/block_copy.h"
+#include "ops/kernels/dot_products.h"
 #include "ops/kernels/gemm.h"
 #include "ops/kernels/row_product.h"
 #include "ops/kernels/scratch.h"

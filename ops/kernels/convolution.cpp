@@ -2,7 +2,7 @@
 
 #include "ops/kernels/depthwise.h"
 #include "ops/kernels/direct_convolution.h"
-#include "ops/kernels/gemm.h"
+#include "ops/kernels/dot_products.h"
 #include "ops/kernels/winograd.h"
 
 namespace litevm::kernels {
@@ -61,21 +61,24 @@ void convolve(const Context& context, const PackedFilter& filter, const Windows&
 
 void convolve_pixel(const Context& context, const Filter& filter, const float* input,
                     const Output& output) {
-  constexpr int64_t kWeightsPerTask = 1 << 16;
+  constexpr int64_t kWeightsPerTask = 1 << 15;
   const int64_t length = filter.shape.inputs;
+  const int64_t outputs = filter.shape.outputs;
   const int64_t stride = filter.strides[0];
-  const auto compute = [&](int64_t begin, int64_t end) {
+  const int64_t rows = round_up(divide_up(kWeightsPerTask, length), 8);
+  const Output plain = output.before_curve();
+  context.parallel_for(divide_up(outputs, rows), [&](size_t task, size_t) {
+    const int64_t begin = static_cast<int64_t>(task) * rows;
+    const int64_t end = std::min(begin + rows, outputs);
     multiply_vector(context.simd(), filter.weights + begin * stride, end - begin, stride, input,
                     length, output.data + begin);
-    const Output plain = output.before_curve();
     for (int64_t i = begin; i < end; ++i) {
       float value = static_cast<float>(plain.data[i] * filter.scale(i)) + filter.folded_bias(i);
       if (plain.residual != nullptr) value += plain.residual[i];
       plain.data[i] = std::min(std::max(value, plain.clamp.low), plain.clamp.high);
     }
     apply_curve(context.simd(), output + begin, 1, end - begin, 0);
-  };
-  context.parallel_ranges(filter.shape.outputs, kWeightsPerTask / length, compute);
+  });
 }
 
 }  // namespace litevm::kernels

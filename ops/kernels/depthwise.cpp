@@ -216,7 +216,10 @@ void convolve_depthwise(const Context& context, const PackedFilter& filter, cons
   }
   const int64_t length = windows.x.output * channels;
   parallel_rows(context, windows.batch * windows.y.output, length, [&](Range lines) {
-    convolve_depthwise_lines(filter, windows, image, lines, output + lines.begin * length);
+    for (int64_t line = lines.begin; line < lines.end; ++line) {
+      context.check_deadline();
+      convolve_depthwise_lines(filter, windows, image, {line, line + 1}, output + line * length);
+    }
   });
 }
 

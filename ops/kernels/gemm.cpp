@@ -228,35 +228,6 @@ void multiply_by_panel(const PanelProduct& product) {
   }
 }
 
-template <int Rows>
-HWY_INLINE void dot_rows(const float* matrix, int64_t row_stride, const float* vector,
-                         int64_t length, float* result) {
-  const Floats d;
-  Vector sums[Rows];
-  LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) sums[r] = hn::Zero(d);
-  const int64_t whole = length - length % kLanes;
-  for (int64_t i = 0; i < whole; i += kLanes) {
-    const Vector input = hn::LoadU(d, vector + i);
-    LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) {
-      sums[r] = hn::MulAdd(input, hn::LoadU(d, matrix + r * row_stride + i), sums[r]);
-    }
-  }
-  LITEVM_UNROLLED for (int r = 0; r < Rows; ++r) result[r] =
-      hn::GetLane(hn::SumOfLanes(d, sums[r]));
-  for (int64_t i = whole; i < length; ++i) {
-    for (int r = 0; r < Rows; ++r) result[r] += vector[i] * matrix[r * row_stride + i];
-  }
-}
-
-void multiply_by_vector(const float* matrix, int64_t rows, int64_t row_stride, const float* vector,
-                        int64_t length, float* result) {
-  constexpr int kRows = 8;
-  int64_t row = 0;
-  for (; row + kRows <= rows; row += kRows)
-    dot_rows<kRows>(matrix + row * row_stride, row_stride, vector, length, result + row);
-  for (; row < rows; ++row) dot_rows<1>(matrix + row * row_stride, 0, vector, length, result + row);
-}
-
 }  // namespace
 }  // namespace litevm::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -271,11 +242,6 @@ PanelShape panel_shape(SimdTarget target) {
 void multiply_panel(SimdTarget target, const PanelProduct& product) {
   LITEVM_DISPATCH(target, multiply_by_panel)(product);
   apply_curve(target, product.output, product.rows, product.columns, product.output_stride);
-}
-
-void multiply_vector(SimdTarget target, const float* matrix, int64_t rows, int64_t row_stride,
-                     const float* vector, int64_t length, float* result) {
-  LITEVM_DISPATCH(target, multiply_by_vector)(matrix, rows, row_stride, vector, length, result);
 }
 
 }  // namespace litevm::kernels

@@ -78,8 +78,4 @@ struct PanelProduct {
 
 void multiply_panel(SimdTarget target, const PanelProduct& product);
 
-// result[row] := the dot product of `vector` and that row of a matrix that is not packed.
-void multiply_vector(SimdTarget target, const float* matrix, int64_t rows, int64_t row_stride,
-                     const float* vector, int64_t length, float* result);
-
 }  // namespace litevm::kernels

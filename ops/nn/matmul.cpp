@@ -3,6 +3,7 @@
 #include "core/block_copy.h"
 #include "core/copy.h"
 #include "core/out.h"
+#include "ops/kernels/dot_products.h"
 #include "ops/kernels/filter.h"
 #include "ops/kernels/gemm.h"
 #include "ops/kernels/row_product.h"

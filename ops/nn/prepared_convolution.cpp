@@ -98,8 +98,8 @@ class PreparedConvolution final : public PreparedOp {
       return layers_[0]->weights.apply(context, steps[0].windows, input, steps[0].output);
     for (size_t i = 0; i < steps.size(); ++i) {
       steps[i].filter = &layers_[i]->weights.packed(context, steps[i].windows);
-      context.count_multiply_adds(filter_shape(i).weight_count() *
-                                  steps[i].windows.output_pixels());
+      context.count_multiply_adds(
+          checked_mul(filter_shape(i).weight_count(), steps[i].windows.output_pixels()));
     }
     kernels::convolve_stream(context, steps, input);
   }

@@ -35,7 +35,7 @@ void Weights::apply(const Context& context, const kernels::Windows& windows, ker
   const kernels::FilterShape& shape = filter_.shape;
   const bool is_one_pixel = windows.input_pixels() == 1 && windows.y.padding == 0 &&
                             windows.x.padding == 0 && shape.groups == 1;
-  context.count_multiply_adds(shape.weight_count() * windows.output_pixels());
+  context.count_multiply_adds(checked_mul(shape.weight_count(), windows.output_pixels()));
   if (is_one_pixel && filter_.strides[1] == 1)
     return kernels::convolve_pixel(context, filter_, input.data, output);
   kernels::convolve(context, packed(context, windows), windows, input, output);

@@ -37,17 +37,25 @@ void refuse_backends(const Unit& unit) {
   }
 }
 
-void build_object(Context& context, const Unit& unit, const DebugInfo* debug, const Value& value) {
+void build_object(Context& context, const Unit& unit, Interpreter& interpreter,
+                  const DebugInfo* debug, const Value& value) {
   Object& object = value.as_object();
   const Value state = object.saved_state.value_or(Value());
   if (const Function* set_state = unit.find_function(object.class_name, "__setstate__")) {
-    Interpreter(unit, unit.constants).run(context, *set_state, {value, state}, {.debug = debug});
+    interpreter.run(context, *set_state, {value, state}, {.debug = debug});
     return;
   }
   const ClassRow* row = builtin_registry().find_class(object.class_name);
   LITEVM_CHECK_AS(Load, row != nullptr,
                   "the model needs the custom class {}, which this build lacks", object.class_name);
   object.native = row->restore(context, state);
+}
+
+// With one interpreter, since making one takes time for each function.
+void build_objects(Context& context, const Unit& unit, const DebugInfo* debug,
+                   std::span<const Value> objects) {
+  Interpreter interpreter(unit, unit.constants);
+  for (const Value& object : objects) build_object(context, unit, interpreter, debug, object);
 }
 
 bool may_write_while_loading(const Unit& unit) {
@@ -81,7 +89,7 @@ Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const Load
   const SimdTarget simd = choose_simd_target(options);
   Generator generator(0);
   Context loading({.generator = &generator, .simd = simd});
-  for (const Value& object : unbuilt_objects) build_object(loading, unit, debug.get(), object);
+  build_objects(loading, unit, debug.get(), unbuilt_objects);
 
   const auto allocator = Ref<Allocator>::adopt(new Allocator(kFoldingBudget));
   allocator->close();

@@ -66,3 +66,15 @@ TEST_CASE("equal calls with constant weights share a shortcut, which may decline
   CHECK(forward(-1) == "(-1, -1, -1, -1, -1)");
   CHECK_ERROR(forward(-2), "test::count: not that one");
 }
+
+TEST_CASE("a constant too large to put in the key of every call is not offered to a hook") {
+  const Registry registry(std::array{&kTable});
+  for (const int length : {256, 257}) {
+    std::string source = "method forward(n)\n weights = make_list<List[Tensor]> $0";
+    for (int i = 1; i < length; ++i) source += ", $0";
+    source += "\n a = test::count n, weights\n return a";
+    Numbered::made = 0;
+    compile(assemble(source, registry, object_with("__torch__.Top", {}), {floats({1})}), {}, {});
+    CHECK(Numbered::made == (length == 256 ? 1 : 0));
+  }
+}

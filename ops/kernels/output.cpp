@@ -10,7 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "ops/kernels/elementwise_math-inl.h"
-#include "ops/kernels/vector-inl.h"
+#include "ops/kernels/quick_exp-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace litevm::kernels::HWY_NAMESPACE {
@@ -36,22 +36,19 @@ HWY_INLINE void polynomials(const Vectors& x, const float (&coefficients)[N], Ve
   }
 }
 
-// x := 1 + Sign * e^-x, in half the steps of math::exp: the 1 hides any subnormal, and overflow may
+// x := 1 + Sign * e^-x, as Exponential would give it. The 1 hides any subnormal, and overflow may
 // come a little early.
 template <int Sign>
 HWY_INLINE void one_plus_decay(Vectors& x) {
   // Adding this rounds to a whole number, and leaves its biased exponent in the low bits.
   const Vector rounder = splat(0x1.8p23F + 127);
-  // A fit of e^-x within half of ln 2 from zero, good to one unit in the last place.
-  static constexpr float kSeries[] = {-0.00829032715F, 0.0418979414F, -0.166676357F,
-                                      0.499991506F,    -0.999999702F, 1.0F};
+  const Vector log2_e = splat(std::numbers::log2e_v<float>);
   Vectors shifted;
   Vectors series;
   LITEVM_EACH x[i] = clamp_lanes(x[i], splat(-88.7F), splat(88));
-  LITEVM_EACH shifted[i] = hn::NegMulAdd(x[i], splat(std::numbers::log2e_v<float>), rounder);
-  LITEVM_EACH x[i] =
-      hn::MulAdd(hn::Sub(shifted[i], rounder), splat(std::numbers::ln2_v<float>), x[i]);
-  polynomials(x, kSeries, series);
+  LITEVM_EACH shifted[i] = hn::NegMulAdd(x[i], log2_e, rounder);
+  LITEVM_EACH x[i] = hn::NegMulAdd(x[i], log2_e, hn::Sub(rounder, shifted[i]));
+  polynomials(x, kPowerOfTwo, series);
   LITEVM_EACH {
     const Vector scale =
         hn::BitCast(Floats(), hn::ShiftLeft<23>(hn::BitCast(math::IntTag(), shifted[i])));

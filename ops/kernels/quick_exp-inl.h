@@ -19,6 +19,11 @@ constexpr float kHidden = -std::numeric_limits<float>::infinity();
 
 constexpr float kLn2 = 0.693147181F;
 
+// The minimax polynomial for 2^x within a half of zero, highest power first. Its relative error is
+// under 1e-7.
+constexpr float kPowerOfTwo[] = {0.00132647274F, 0.00967151297F, 0.0555073375F,
+                                 0.240222421F,   0.693146978F,   1.0F};
+
 // exp(x) * 2^Headroom as (1 + fraction * slope) * scale, for x that rounds to an exponent from -127
 // to 128 once the headroom is added. At those ends, `scale` is 0 and infinity.
 template <int Headroom = 0>
@@ -31,11 +36,9 @@ struct Exponential {
     const Vector shifted = hn::MulAdd(x, log2_e, rounder);
     scale = hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), shifted)));
     fraction = hn::MulAdd(x, log2_e, hn::Sub(rounder, shifted));
-    // The minimax polynomial for 2^fraction, whose relative error is under 1e-7.
-    slope = hn::MulAdd(hn::Set(d, 0.00132647274F), fraction, hn::Set(d, 0.00967151297F));
-    slope = hn::MulAdd(slope, fraction, hn::Set(d, 0.0555073375F));
-    slope = hn::MulAdd(slope, fraction, hn::Set(d, 0.240222421F));
-    slope = hn::MulAdd(slope, fraction, hn::Set(d, 0.693146978F));
+    slope = hn::Set(d, kPowerOfTwo[0]);
+    LITEVM_UNROLLED for (int i = 1; i < 5; ++i) slope =
+        hn::MulAdd(slope, fraction, hn::Set(d, kPowerOfTwo[i]));
   }
 
   HWY_INLINE Vector significand() const {

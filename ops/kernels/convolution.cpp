@@ -32,13 +32,14 @@ double winograd_cost(const FilterShape& shape, const Windows& windows, int64_t t
 
 }  // namespace
 
-RowOrder choose_order(const FilterShape& shape, const Windows& windows) {
+Packing choose_packing(const FilterShape& shape, const Windows& windows) {
+  if (suits_depthwise(shape, windows)) return Packing::Depthwise;
   // The 36 points of a tile stand for 16 pixels.
   const bool pays = 36 * cost_of_point(shape) < 16 * static_cast<double>(shape.weight_count());
   return shape.groups == 1 && suits_winograd(windows.y) && suits_winograd(windows.x) &&
                  shape.inputs >= kWinogradMinInputs && pays
-             ? RowOrder::ByInput
-             : RowOrder::ByTap;
+             ? Packing::Winograd
+             : Packing::Direct;
 }
 
 bool is_shallow(const FilterShape& shape, const Windows& windows) {
@@ -49,14 +50,14 @@ bool is_shallow(const FilterShape& shape, const Windows& windows) {
 
 void convolve(const Context& context, const PackedFilter& filter, const Windows& windows,
               Images input, const Output& output) {
-  if (filter.shape.is_depthwise())
+  if (filter.packing == Packing::Depthwise)
     return convolve_depthwise(context, filter, windows, input, output);
-  if (filter.order == RowOrder::ByTap)
+  if (filter.packing == Packing::Direct)
     return convolve_direct(context, filter, windows, input, output);
   const bool is_small =
       winograd_cost(filter.shape, windows, 2) <= winograd_cost(filter.shape, windows, 4);
   if (!convolve_winograd(context, filter, windows, is_small ? 2 : 4, input, output))
-    convolve_direct(context, reordered_by_tap(context, filter), windows, input, output);
+    convolve_direct(context, repacked_for_direct(context, filter), windows, input, output);
 }
 
 void convolve_pixel(const Context& context, const Filter& filter, const float* input,

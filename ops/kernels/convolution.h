@@ -10,9 +10,8 @@
 
 namespace litevm::kernels {
 
-// The order in which to pack a filter, which decides whether it is convolved by Winograd's
-// algorithm. It does not depend on the size of the images.
-RowOrder choose_order(const FilterShape& shape, const Windows& windows);
+// The choice does not depend on the size of the images.
+Packing choose_packing(const FilterShape& shape, const Windows& windows);
 
 // Whether the input may be planar. That is so with few input channels, as in a network's first
 // layer, where the kernel reads a copy anyway.

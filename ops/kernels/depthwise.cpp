@@ -1,5 +1,8 @@
 #include "ops/kernels/depthwise.h"
 
+#include <bit>
+#include <optional>
+
 #include "ops/kernels/parallel.h"
 #include "ops/kernels/scratch.h"
 
@@ -24,6 +27,7 @@ constexpr int64_t kTallestFixed = 7;
 struct Row {
   Axis x;
   int64_t channels;
+  int64_t group;  // The channels that each output reads, a power of two.
   const Lines* image;
   int64_t first_line;  // That is read.
   int64_t line_step;
@@ -54,17 +58,76 @@ HWY_INLINE void store_pixels(D d, hn::Vec<D> (&sums)[kPixels], int64_t count, co
   }
 }
 
-// Adds one filter row. `input` and `weights` point at the channel.
-template <int Width, int Stride, bool IsInterior>
-HWY_INLINE void add_fixed(Vector (&sums)[kPixels], const float* input, int64_t at,
-                          int64_t pixel_stride, const float* weights, int64_t channels,
-                          uint32_t present) {
+// Each of these reads, for the vector of outputs at `channel`, input `index` of each lane's group.
+struct OwnChannel {
+  static int64_t count(const Row& /*row*/) { return 1; }
+  HWY_INLINE OwnChannel(const Row& /*row*/, int64_t channel, int64_t /*index*/) : first(channel) {}
+  static HWY_INLINE Vector load(const float* at) { return hn::LoadU(Floats(), at); }
+
+  int64_t first;
+};
+
+struct OneGroup {
+  static int64_t count(const Row& row) { return row.group; }
+  HWY_INLINE OneGroup(const Row& row, int64_t channel, int64_t index)
+      : first((channel & -row.group) + index) {}
+  static HWY_INLINE Vector load(const float* at) { return hn::Set(Floats(), *at); }
+
+  int64_t first;
+};
+
+// Two groups of eight.
+struct TwoGroups {
+  static int64_t count(const Row& row) { return row.group; }
+  HWY_INLINE TwoGroups(const Row& /*row*/, int64_t channel, int64_t index)
+      : first(channel + index) {}
+  static HWY_INLINE Vector load(const float* at) {
+    const Floats d;
+    return hn::IfThenElse(hn::FirstN(d, kLanes / 2), hn::Set(d, at[0]), hn::Set(d, at[kLanes / 2]));
+  }
+
+  int64_t first;
+};
+
+// Groups of two or four, which a shuffle within 16 bytes can spread.
+struct SmallGroups {
+  using Ints = hn::RebindToSigned<Floats>;
+
+  static int64_t count(const Row& row) { return row.group; }
+  HWY_INLINE SmallGroups(const Row& row, int64_t channel, int64_t index)
+      : first(channel),
+        bytes(bytes_of(static_cast<int32_t>(row.group), static_cast<int32_t>(index))) {}
+  HWY_INLINE Vector load(const float* at) const {
+    const auto values = hn::BitCast(Ints(), hn::LoadU(Floats(), at));
+    return hn::BitCast(Floats(), hn::TableLookupBytes(values, bytes));
+  }
+
+  static HWY_INLINE hn::Vec<Ints> bytes_of(int32_t group, int32_t index) {
+    constexpr int32_t kFirstLane = 0x03020100;
+    constexpr int32_t kNextLane = 0x04040404;
+    const Ints d;
+    const auto is_second = hn::TestBit(hn::Iota(d, 0), hn::Set(d, 2));
+    return hn::Add(hn::Set(d, kFirstLane + index * kNextLane),
+                   hn::IfThenElseZero(is_second, hn::Set(d, group == 2 ? 2 * kNextLane : 0)));
+  }
+
+  int64_t first;
+  hn::Vec<Ints> bytes;
+};
+
+// Adds one filter row of one input. `weights` points at the channel.
+template <int Width, int Stride, bool IsInterior, class Reader>
+HWY_INLINE void add_fixed(Vector (&sums)[kPixels], const Reader& reader, const float* line,
+                          int64_t at, int64_t pixel_stride, const float* weights,
+                          int64_t tap_stride, uint32_t present) {
   const Floats d;
+  const float* const input = line + reader.first;
   Vector weight[Width];
-  LITEVM_UNROLLED for (int k = 0; k < Width; ++k) weight[k] = hn::LoadU(d, weights + k * channels);
+  LITEVM_UNROLLED for (int k = 0; k < Width; ++k) weight[k] =
+      hn::LoadU(d, weights + k * tap_stride);
   LITEVM_UNROLLED for (int column = 0; column < (kPixels - 1) * Stride + Width; ++column) {
     Vector value = hn::Zero(d);
-    if (IsInterior || HWY_LIKELY((present >> column & 1U) != 0)) value = hn::LoadU(d, input + at);
+    if (IsInterior || HWY_LIKELY((present >> column & 1U) != 0)) value = reader.load(input + at);
     at += pixel_stride;
     LITEVM_UNROLLED for (int p = 0; p < kPixels; ++p) {
       const int k = column - p * Stride;
@@ -74,7 +137,7 @@ HWY_INLINE void add_fixed(Vector (&sums)[kPixels], const float* input, int64_t a
 }
 
 // Bit i of `present` says that column i of those that the pixels read is inside the image.
-template <int Width, int Stride, bool IsInterior>
+template <int Width, int Stride, bool IsInterior, class Reader>
 HWY_NOINLINE void convolve_pixels(const Row& shared, const RowLines& lines, int64_t pixel,
                                   uint32_t present) {
   const Floats d;
@@ -82,20 +145,24 @@ HWY_NOINLINE void convolve_pixels(const Row& shared, const RowLines& lines, int6
   const int64_t count = IsInterior ? kPixels : row.x.output - pixel;
   const int64_t pixel_stride = row.image->pixel_stride;
   const int64_t first = row.x.source(pixel) * pixel_stride;
+  const int64_t tap_stride = Reader::count(row) * row.channels;
   for (int64_t next = 0; next < row.channels; next += kLanes) {
     const int64_t channel = vector_start(next, row.channels);
     Vector sums[kPixels];
     LITEVM_UNROLLED for (Vector& sum : sums) sum = hn::LoadU(d, row.bias + channel);
     for (int64_t y = 0; y < row.filter_rows; ++y) {
-      add_fixed<Width, Stride, IsInterior>(sums, lines[y] + channel, first, pixel_stride,
-                                           row.weights + y * Width * row.channels + channel,
-                                           row.channels, present);
+      const float* weights = row.weights + y * Width * tap_stride + channel;
+      for (int64_t index = 0; index < Reader::count(row); ++index) {
+        add_fixed<Width, Stride, IsInterior>(sums, Reader(row, channel, index), lines[y], first,
+                                             pixel_stride, weights + index * row.channels,
+                                             tap_stride, present);
+      }
     }
     store_pixels(d, sums, count, row.output, pixel * row.channels + channel, row.channels);
   }
 }
 
-template <int Width, int Stride>
+template <int Width, int Stride, class Reader = OwnChannel>
 void convolve_fixed(const Row& row) {
   constexpr int64_t kColumns = (kPixels - 1) * Stride + Width;
   RowLines lines{};
@@ -105,13 +172,14 @@ void convolve_fixed(const Row& row) {
     const int64_t begin = std::clamp<int64_t>(-first, 0, kColumns);
     const int64_t end = std::clamp<int64_t>(row.x.input - first, begin, kColumns);
     if (end - begin == kColumns) {
-      convolve_pixels<Width, Stride, true>(row, lines, pixel, 0);
+      convolve_pixels<Width, Stride, true, Reader>(row, lines, pixel, 0);
     } else {
-      convolve_pixels<Width, Stride, false>(row, lines, pixel, (1U << end) - (1U << begin));
+      convolve_pixels<Width, Stride, false, Reader>(row, lines, pixel, (1U << end) - (1U << begin));
     }
   }
 }
 
+// For groups of one channel.
 template <class D>
 void convolve_any(const Row& row) {
   const D d;
@@ -142,8 +210,20 @@ void convolve_any(const Row& row) {
 
 using RowKernel = void (*)(const Row&);
 
-RowKernel row_kernel(const Windows& windows, int64_t channels) {
+template <class Reader>
+RowKernel group_kernel(const Axis& x) {
+  return x.stride == 1 ? convolve_fixed<3, 1, Reader> : convolve_fixed<3, 2, Reader>;
+}
+
+RowKernel row_kernel(const Windows& windows, int64_t channels, int64_t group) {
   const Axis& x = windows.x;
+  if constexpr (kLanes > 2) {
+    if (group == 2 || group == 4) return group_kernel<SmallGroups>(x);
+  }
+  if constexpr (kLanes == 16) {
+    if (group == 8) return group_kernel<TwoGroups>(x);
+  }
+  if (group > 1) return group_kernel<OneGroup>(x);
   if (channels < kLanes) {
     using Four = hn::CappedTag<float, 4>;
     return channels >= kLanesOf<Four> ? convolve_any<Four> : convolve_any<OneFloat>;
@@ -162,21 +242,24 @@ void convolve_rows(const PackedFilter& filter, const Windows& windows, const Lin
                    Range lines, const Output& output) {
   const auto& [batch, y, x] = windows;
   const int64_t channels = filter.shape.output_channels();
-  const RowKernel kernel = row_kernel(windows, channels);
+  const RowKernel kernel = row_kernel(windows, channels, filter.shape.inputs);
   for (int64_t line = lines.begin; line < lines.end; ++line) {
     const int64_t image = quotient(line, y.output);
     const int64_t at = line - image * y.output;
     const Range taps = y.taps(at);
     const Output place = output + (line - lines.begin) * x.output * channels;
-    kernel({.x = x,
-            .channels = channels,
-            .image = &input,
-            .first_line = image * y.input + y.source(at, taps.begin),
-            .line_step = y.dilation,
-            .weights = filter.weights + (taps.size() > 0 ? taps.begin * x.kernel * channels : 0),
-            .filter_rows = taps.size(),
-            .bias = filter.bias,
-            .output = place.before_curve()});
+    kernel(
+        {.x = x,
+         .channels = channels,
+         .group = filter.shape.inputs,
+         .image = &input,
+         .first_line = image * y.input + y.source(at, taps.begin),
+         .line_step = y.dilation,
+         .weights = filter.weights +
+                    (taps.size() > 0 ? taps.begin * x.kernel * filter.shape.inputs * channels : 0),
+         .filter_rows = taps.size(),
+         .bias = filter.bias,
+         .output = place.before_curve()});
     apply_curve(filter.target, place, x.output, channels, channels);
   }
 }
@@ -188,6 +271,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace litevm::kernels {
 
+bool suits_depthwise(const FilterShape& shape, const Windows& windows) {
+  constexpr int64_t kWidestVector = 16;
+  const bool is_narrow = shape.groups > 1 && shape.inputs == shape.outputs &&
+                         shape.inputs <= kWidestVector / 2 &&
+                         std::has_single_bit(static_cast<uint64_t>(shape.inputs)) &&
+                         shape.output_channels() >= kWidestVector;
+  return shape.is_depthwise() || (is_narrow && shape.width == 3 && shape.height <= 3 &&
+                                  windows.x.stride <= 2 && windows.x.dilation == 1);
+}
+
 void convolve_depthwise_lines(const PackedFilter& filter, const Windows& windows,
                               const Lines& input, Range lines, const Output& output) {
   LITEVM_DISPATCH(filter.target, convolve_rows)(filter, windows, input, lines, output);
@@ -196,9 +289,9 @@ void convolve_depthwise_lines(const PackedFilter& filter, const Windows& windows
 void convolve_depthwise(const Context& context, const PackedFilter& filter, const Windows& windows,
                         Images input, const Output& output) {
   const int64_t groups = filter.shape.groups;
-  const int64_t copies = filter.shape.outputs;
-  const int64_t channels = groups * copies;
-  Lines image = lines_of(input, groups, windows.x.input);
+  const int64_t copies = filter.shape.outputs / filter.shape.inputs;
+  const int64_t channels = filter.shape.output_channels();
+  Lines image = lines_of(input, filter.shape.input_channels(), windows.x.input);
   // A channel that has several filters is repeated for each.
   std::optional<Scratch<float>> repeated;
   if (copies > 1) {

@@ -27,8 +27,8 @@ std::array<Quad, 4> transposed(const std::array<Quad, 4>& rows) {
 // has them, input by input.
 class PanelPacker {
  public:
-  PanelPacker(const Filter& filter, Range channels, int64_t width, float* panel, RowOrder order)
-      : filter_(filter), channels_(channels), width_(width), panel_(panel), order_(order) {}
+  PanelPacker(const Filter& filter, Range channels, int64_t width, float* panel, Packing packing)
+      : filter_(filter), channels_(channels), width_(width), panel_(panel), packing_(packing) {}
 
   void run() {
     const FilterShape& shape = filter_.shape;
@@ -46,7 +46,7 @@ class PanelPacker {
       for (int64_t i = 0; i < count; ++i) {
         from_[i] = input * input_stride + y * row_stride + x * column_stride;
         const int64_t row_by_tap = (y * shape.width + x) * shape.inputs + input;
-        to_[i] = (order_ == RowOrder::ByTap ? row_by_tap : first + i) * width_;
+        to_[i] = (packing_ == Packing::Winograd ? first + i : row_by_tap) * width_;
         if (++x < shape.width) continue;
         x = 0;
         if (++y < shape.height) continue;
@@ -99,28 +99,30 @@ class PanelPacker {
   Range channels_;
   int64_t width_;
   float* panel_;
-  RowOrder order_;
+  Packing packing_;
   std::array<int64_t, kAtOnce> from_{};
   std::array<int64_t, kAtOnce> to_{};
 };
 
 }  // namespace
 
-void pack_panel(const Filter& filter, Range channels, int64_t width, float* panel, RowOrder order) {
-  PanelPacker(filter, channels, width, panel, order).run();
+void pack_panel(const Filter& filter, Range channels, int64_t width, float* panel,
+                Packing packing) {
+  PanelPacker(filter, channels, width, panel, packing).run();
 }
 
-PackedFilter pack_filter(const Context& context, const Filter& filter, RowOrder order,
+PackedFilter pack_filter(const Context& context, const Filter& filter, Packing packing,
                          Lifetime lifetime) {
   const FilterShape& shape = filter.shape;
   const PanelShape panel = panel_shape(context.simd());
-  const int64_t padded = shape.is_depthwise() ? shape.outputs : panel.padded(shape.outputs);
+  const int64_t padded =
+      packing == Packing::Depthwise ? shape.outputs : panel.padded(shape.outputs);
   const int64_t depth = shape.taps() * shape.inputs;
   Ref<Storage> memory = allocate_floats(context, {shape.groups, padded, depth + 1}, lifetime);
   auto* const weights = memory->as<float>();
   float* const bias = weights + shape.groups * padded * depth;
 
-  if (shape.is_depthwise()) {
+  if (packing == Packing::Depthwise) {
     pack_panel(filter, {0, shape.output_channels()}, shape.output_channels(), weights);
   } else {
     const int64_t panels = panel.count(shape.outputs);
@@ -129,7 +131,7 @@ PackedFilter pack_filter(const Context& context, const Filter& filter, RowOrder 
       const Range columns = panel.columns_of(static_cast<int64_t>(task) % panels, shape.outputs);
       const int64_t first = group * shape.outputs;
       pack_panel(filter, {first + columns.begin, first + columns.end}, panel.padded(columns.size()),
-                 weights + (group * padded + columns.begin) * depth, order);
+                 weights + (group * padded + columns.begin) * depth, packing);
     });
   }
   for (int64_t group = 0; group < shape.groups; ++group) {
@@ -137,10 +139,10 @@ PackedFilter pack_filter(const Context& context, const Filter& filter, RowOrder 
       bias[group * padded + i] =
           i < shape.outputs ? filter.folded_bias(group * shape.outputs + i) : 0;
   }
-  return {context.simd(), shape, order, std::move(memory), weights, bias};
+  return {context.simd(), shape, packing, std::move(memory), weights, bias};
 }
 
-PackedFilter reordered_by_tap(const Context& context, const PackedFilter& filter) {
+PackedFilter repacked_for_direct(const Context& context, const PackedFilter& filter) {
   const FilterShape& shape = filter.shape;
   const PanelShape panel = panel_shape(filter.target);
   const int64_t depth = shape.taps() * shape.inputs;
@@ -157,7 +159,7 @@ PackedFilter reordered_by_tap(const Context& context, const PackedFilter& filter
                     weights + columns.begin * depth + (tap * shape.inputs + input) * width);
     }
   }
-  return {filter.target, shape, RowOrder::ByTap, std::move(memory), weights, filter.bias};
+  return {filter.target, shape, Packing::Direct, std::move(memory), weights, filter.bias};
 }
 
 }  // namespace litevm::kernels

@@ -41,27 +41,30 @@ struct Filter {
   }
 };
 
-// The order of a panel's rows. Direct convolution takes a tap at a time, and Winograd's an input.
-enum class RowOrder : bool { ByTap, ByInput };
+// How a filter is packed, which decides the algorithm.
+enum class Packing : uint8_t {
+  Direct,     // For each group, the panels of gemm.h, each [tap][input][column].
+  Winograd,   // Panels of [input][tap][column].
+  Depthwise,  // [tap][input of a group][channel].
+};
 
 // Writes the output channels `channels` as one panel, padded with zeros to `width`.
 void pack_panel(const Filter& filter, Range channels, int64_t width, float* panel,
-                RowOrder order = RowOrder::ByTap);
+                Packing packing = Packing::Direct);
 
-// A depthwise filter is [tap][channel]. Any other is, for each group, the panels of gemm.h.
 struct PackedFilter {
   SimdTarget target = SimdTarget::Portable;  // The only one that can use it.
   FilterShape shape;
-  RowOrder order = RowOrder::ByTap;
+  Packing packing = Packing::Direct;
   Ref<Storage> memory;
   const float* weights = nullptr;
   const float* bias = nullptr;  // Padded like the panels.
 };
 
-PackedFilter pack_filter(const Context& context, const Filter& filter, RowOrder order,
+PackedFilter pack_filter(const Context& context, const Filter& filter, Packing packing,
                          Lifetime lifetime);
 
-// A copy of a filter of one group that is packed by input. It borrows the bias.
-PackedFilter reordered_by_tap(const Context& context, const PackedFilter& filter);
+// A copy of a filter that is packed for Winograd. It borrows the bias.
+PackedFilter repacked_for_direct(const Context& context, const PackedFilter& filter);
 
 }  // namespace litevm::kernels

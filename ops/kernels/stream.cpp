@@ -37,7 +37,7 @@ struct Plan {
       const FilterShape& shape = layer.filter->shape;
       stages[count++] = {&layer, layer.windows.y, layer.windows.x.output * shape.output_channels()};
       zero_count = std::max(zero_count, shape.input_channels());
-      if (!shape.is_depthwise())
+      if (layer.filter->packing == Packing::Direct)
         run_count = std::max(run_count, checked_mul(shape.taps(), pixels_per_block(shape)));
     }
 
@@ -121,7 +121,7 @@ class Pass {
     }
     const PackedFilter& filter = *stage.layer->filter;
     const TapSource source = source_of(index);
-    if (filter.shape.is_depthwise())
+    if (filter.packing == Packing::Depthwise)
       return convolve_depthwise_lines(filter, source.windows, source.lines, lines, output);
     const int64_t first = lines.begin * source.windows.x.output;
     const int64_t pixels = lines.size() * source.windows.x.output;
@@ -155,7 +155,7 @@ bool is_worth_streaming(const Context& context, const FilterShape& first,
   // Below this the whole image stays in cache.
   constexpr int64_t kLeastFloats = 96 << 10;
   const auto suits = [](const FilterShape& shape, const Windows& windows) {
-    return can_stream(shape) && choose_order(shape, windows) == RowOrder::ByTap;
+    return can_stream(shape) && choose_packing(shape, windows) != Packing::Winograd;
   };
   // Neighbouring parts both compute the lines between them, which must be a small share.
   const Axis& y = second_windows.y;

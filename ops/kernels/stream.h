@@ -30,7 +30,7 @@ bool is_worth_streaming(const Context& context, const FilterShape& first,
                         const Windows& first_windows, const FilterShape& second,
                         const Windows& second_windows);
 
-// The filters are packed by tap.
+// No filter is packed for Winograd.
 void convolve_stream(const Context& context, std::span<const StreamLayer> layers, Images input);
 
 }  // namespace litevm::kernels

@@ -11,7 +11,7 @@ namespace litevm::kernels {
 // The transforms read whole vectors of channels.
 constexpr int64_t kWinogradMinInputs = 16;
 
-// The filter is packed by input, and `tile_size` is 2 or 4. An infinity or a NaN would be smeared
+// `tile_size` is 2 or 4. An infinity or a NaN would be smeared
 // over its neighbours, so on meeting one this returns false, and the caller must start again with
 // another algorithm.
 [[nodiscard]] bool convolve_winograd(const Context& context, const PackedFilter& filter,

@@ -77,8 +77,8 @@ class PreparedConvolution final : public PreparedOp {
     const kernels::FilterShape& first = layers_.back()->weights.shape();
     const kernels::FilterShape& second = other->filter_shape(0);
     // Elsewhere there is arithmetic enough to hide the traffic. One channel has no clear format.
-    const bool is_light = first.is_depthwise() || second.is_depthwise() ||
-                          kernels::is_shallow(first, kernels::Windows());
+    const bool is_light =
+        first.groups > 1 || second.groups > 1 || kernels::is_shallow(first, kernels::Windows());
     if (!is_light || layers_.back()->adds_residual || first.output_channels() == 1 ||
         !kernels::can_stream(first) || !kernels::can_stream(second))
       return nullptr;

@@ -45,8 +45,8 @@ const kernels::PackedFilter& Weights::packed(const Context& context,
                                              const kernels::Windows& windows) const {
   const std::scoped_lock lock(mutex_);
   if (!packed_) {
-    packed_ = kernels::pack_filter(context, filter_, kernels::choose_order(filter_.shape, windows),
-                                   lifetime_);
+    packed_ = kernels::pack_filter(context, filter_,
+                                   kernels::choose_packing(filter_.shape, windows), lifetime_);
     if (lifetime_ == Lifetime::Program) {
       storage_of(weight_).drop_pages(
           filter_.weights, storage_bytes(DType::Float32, weight_.shape(), weight_.strides()));

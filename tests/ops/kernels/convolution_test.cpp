@@ -3,7 +3,6 @@
 #include <numbers>
 
 #include "ops/kernels/depthwise.h"
-#include "ops/kernels/direct_convolution.h"
 #include "ops/kernels/stream.h"
 #include "ops/kernels/winograd.h"
 #include "tests/ops/kernels/kernel_support.h"
@@ -106,16 +105,18 @@ struct Problem {
 
   Images images() const { return {input.data(), is_planar, pixel_stride}; }
 
+  PackedFilter pack(const Context& context, Packing packing) const {
+    return pack_filter(context, filter(), packing, Lifetime::Call);
+  }
+
   bool run(const Context& context, Algorithm algorithm, std::vector<float>& result) const {
-    const bool is_winograd = algorithm == Algorithm::Winograd2 || algorithm == Algorithm::Winograd4;
-    const PackedFilter packed = pack_filter(
-        context, filter(), is_winograd ? RowOrder::ByInput : RowOrder::ByTap, Lifetime::Call);
-    if (is_winograd) {
-      return convolve_winograd(context, packed, windows, algorithm == Algorithm::Winograd2 ? 2 : 4,
-                               images(), output(result));
+    if (algorithm == Algorithm::Winograd2 || algorithm == Algorithm::Winograd4) {
+      return convolve_winograd(context, pack(context, Packing::Winograd), windows,
+                               algorithm == Algorithm::Winograd2 ? 2 : 4, images(), output(result));
     }
-    (shape.is_depthwise() ? convolve_depthwise : convolve_direct)(context, packed, windows,
-                                                                  images(), output(result));
+    const Packing packing =
+        algorithm == Algorithm::Depthwise ? Packing::Depthwise : Packing::Direct;
+    convolve(context, pack(context, packing), windows, images(), output(result));
     return true;
   }
 
@@ -199,6 +200,18 @@ TEST_CASE("depthwise convolution matches a plain loop") {
   });
 }
 
+TEST_CASE("narrow groups match a plain loop, whether a vector holds several or part of one") {
+  for_seeds(24, [](Draw& draw) {
+    const int64_t group = int64_t{1} << draw.between(1, 3);
+    Axis y = any_axis(draw);
+    y.kernel = draw.between(1, 3);
+    const Axis x{draw.between(1, 30), 0, 3, draw.between(1, 2), draw.between(0, 2)};
+    const Problem problem{draw, 16 / group + draw.between(1, 3), group, group, {2, y, x}};
+    REQUIRE(choose_packing(problem.shape, problem.windows) == Packing::Depthwise);
+    problem.check(Algorithm::Depthwise);
+  });
+}
+
 TEST_CASE("both Winograd algorithms match a plain loop") {
   for_seeds(30, [](Draw& draw) {
     const auto axis = [&] { return Axis{draw.between(1, 11), 0, 3, 1, draw.between(0, 2)}; };
@@ -269,7 +282,9 @@ TEST_CASE("a stream of layers matches plain loops run one after another") {
       std::vector<StreamLayer> stream;
       for (const Problem& layer : layers) {
         PackedFilter& filter = filters[stream.size()];
-        filter = pack_filter(context, layer.filter(), RowOrder::ByTap, Lifetime::Call);
+        filter =
+            layer.pack(context, suits_depthwise(layer.shape, layer.windows) ? Packing::Depthwise
+                                                                            : Packing::Direct);
         stream.push_back({&filter, layer.windows, {.clamp = layer.clamp, .curve = layer.curve}});
       }
       std::vector<float> result;
@@ -341,8 +356,8 @@ TEST_CASE("a layer that Winograd gave up on is computed directly") {
     problem.input[0] = kNaN;
     on_every_target([&](Context& context) {
       std::vector<float> result;
-      convolve(context, pack_filter(context, problem.filter(), RowOrder::ByInput, Lifetime::Call),
-               problem.windows, problem.images(), problem.output(result));
+      convolve(context, problem.pack(context, Packing::Winograd), problem.windows, problem.images(),
+               problem.output(result));
       CHECK(relative_error(result, problem.expected()) < kTolerance);
     });
   });
@@ -351,12 +366,12 @@ TEST_CASE("a layer that Winograd gave up on is computed directly") {
 TEST_CASE("Winograd is chosen only where there are enough channels to pay for its transforms") {
   const auto choice = [](int64_t inputs, int64_t outputs, int64_t stride = 1) {
     const Axis axis = completed(same_axis(56, 3, stride));
-    return choose_order({1, outputs, inputs, 3, 3}, {1, axis, axis});
+    return choose_packing({1, outputs, inputs, 3, 3}, {1, axis, axis});
   };
-  CHECK(choice(64, 64) == RowOrder::ByInput);
-  CHECK(choice(64, 3) == RowOrder::ByTap);
-  CHECK(choice(64, 64, 2) == RowOrder::ByTap);
-  CHECK(choice(8, 64) == RowOrder::ByTap);
+  CHECK(choice(64, 64) == Packing::Winograd);
+  CHECK(choice(64, 3) == Packing::Direct);
+  CHECK(choice(64, 64, 2) == Packing::Direct);
+  CHECK(choice(8, 64) == Packing::Direct);
 }
 
 }  // namespace

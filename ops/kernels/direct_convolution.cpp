@@ -7,6 +7,8 @@
 namespace litevm::kernels {
 namespace {
 
+// Weights that stay in the first-level cache.
+constexpr int64_t kSmallWeights = 4 << 10;
 // The inputs that stay in the second-level cache while every panel passes over them.
 constexpr int64_t kBlockFloats = 56 << 10;
 
@@ -57,6 +59,9 @@ void multiply_runs(const PackedFilter& filter, const TapSource& source, const fl
   const int64_t parts = source.taps() == 1 && panels.size() > 1 && shape.groups == 1
                             ? std::min(divide_up(rows * depth, kBlockFloats), depth)
                             : 1;
+  // About as much of the next panel as the matrix kernel takes at once.
+  constexpr int64_t kSliceDepth = 256;
+  const bool is_large = shape.weight_count() > kSmallWeights;
   const auto product_of = [&](int64_t index, Range part) {
     const int64_t group = shape.groups == 1 ? 0 : quotient(index, group_panels);
     const Range columns = panel.columns_of(index - group * group_panels, shape.outputs);
@@ -78,11 +83,12 @@ void multiply_runs(const PackedFilter& filter, const TapSource& source, const fl
     const Range part = even_part(source.run_length, parts, pass);
     for (int64_t index = panels.begin; index < panels.end; ++index) {
       PanelProduct product = product_of(index, part);
-      if (parts > 1 && index + 1 < panels.end) {
-        const PanelProduct next = product_of(index + 1, part);
-        product.upcoming = {next.weights, part.size() * next.columns};
-      } else if (inputs.bytes > 0) {
+      if (parts == 1 && inputs.bytes > 0) {
         product.upcoming = inputs.share(index - panels.begin, panels.size());
+      } else if (is_large && index + 1 < panels.end) {
+        const PanelProduct next = product_of(index + 1, part);
+        product.upcoming = {next.weights,
+                            std::min(source.taps() * part.size(), kSliceDepth) * next.columns};
       }
       multiply_panel(filter.target, product);
     }
@@ -102,7 +108,9 @@ Prefetch inputs_after(const FilterShape& shape, const TapSource& source, Range p
   const int64_t column = pixels.end - line * x.output;
   if (!y.contains(row) || !x.contains(column)) return {};
   const int64_t stride = source.lines.pixel_stride;
-  return {source.lines[image * y.input + row] + column * stride, pixels.size() * stride};
+  const int64_t left = (batch * y.input - image * y.input - row) * x.input - column;
+  return {source.lines[image * y.input + row] + column * stride,
+          std::min(pixels.size(), left - 1) * stride};
 }
 
 int64_t panel_count(const PackedFilter& filter) {
@@ -201,7 +209,6 @@ TapSource PaddedLines::source(const float* data, int64_t kept, const float* zero
 // Small weights stay in the first-level cache, so the pixels should too. Large ones are fetched
 // again for each block, so blocks should be few.
 int64_t pixels_per_block(const FilterShape& shape) {
-  constexpr int64_t kSmallWeights = 4 << 10;
   constexpr int64_t kMostTiles = 36;
   if (shape.outputs * shape.inputs * shape.taps() <= kSmallWeights) return 12 * kTileRows;
   if (shape.taps() == 1 && shape.groups == 1) return kMostTiles * kTileRows;

@@ -14,7 +14,7 @@ namespace {
 
 template <int Rows>
 HWY_INLINE void dot_rows(const float* matrix, int64_t row_stride, const float* vector,
-                         int64_t length, float* result) {
+                         int64_t length, float* result, bool has_more) {
   constexpr uintptr_t kLineBytes = 64;
   const Floats d;
   Vector sums[Rows];
@@ -22,7 +22,7 @@ HWY_INLINE void dot_rows(const float* matrix, int64_t row_stride, const float* v
   // Rows are too short for a CPU's own prefetching to get under way, so the next ones are asked
   // for.
   uintptr_t next = reinterpret_cast<uintptr_t>(matrix);
-  if (row_stride == length) next += Rows * length * sizeof(float);
+  if (has_more && row_stride == length) next += Rows * length * sizeof(float);
   const int64_t whole = length - length % kLanes;
   for (int64_t i = 0; i < whole; i += kLanes, next += sizeof(sums)) {
     LITEVM_UNROLLED for (uintptr_t at = 0; at < sizeof(sums); at += kLineBytes)
@@ -44,8 +44,10 @@ void multiply_by_vector(const float* matrix, int64_t rows, int64_t row_stride, c
   constexpr int kRows = 8;
   int64_t row = 0;
   for (; row + kRows <= rows; row += kRows)
-    dot_rows<kRows>(matrix + row * row_stride, row_stride, vector, length, result + row);
-  for (; row < rows; ++row) dot_rows<1>(matrix + row * row_stride, 0, vector, length, result + row);
+    dot_rows<kRows>(matrix + row * row_stride, row_stride, vector, length, result + row,
+                    row + 2 * kRows <= rows);
+  for (; row < rows; ++row)
+    dot_rows<1>(matrix + row * row_stride, 0, vector, length, result + row, false);
 }
 
 }  // namespace

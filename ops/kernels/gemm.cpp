@@ -192,13 +192,12 @@ void multiply_by_panel(const PanelProduct& product) {
     const int64_t depth = slice.run_count * slice.run_length;
     const float* const weights = slice.weights;
     const int64_t offset = slice.offset;
-    const int64_t floats = batch.count == 1 ? depth * width : batch.count * batch.weight_step;
-    const Prefetch upcoming = is_last && product.upcoming.bytes > 0
-                                  ? product.upcoming
-                                  : Prefetch(weights, 2 * floats).share(1, 2);
+    const int64_t left = product.weights + product.run_count * product.run_length * width - weights;
+    Prefetch upcoming(weights + depth * width, std::min(depth * width, left - depth * width));
+    if (is_last) upcoming = product.upcoming.bytes > 0 ? product.upcoming : Prefetch(weights, 0);
     slice.prefetch = upcoming.address;
     slice.prefetch_step =
-        std::min(divide_up(upcoming.bytes, tiles * depth * batch.count), kLineBytes);
+        std::min(quotient(upcoming.bytes, tiles * depth * batch.count), kLineBytes);
     const Output output = is_last ? product.output.before_curve() : Output{product.output.data};
     for (int64_t i = 0; i < batch.count; ++i) {
       slice.offset = offset + i * batch.offset_step;

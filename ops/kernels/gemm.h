@@ -34,7 +34,8 @@ struct PanelShape {
 
 PanelShape panel_shape(SimdTarget target);
 
-// Floats to bring into cache while a product is under way. They need not all exist.
+// Floats to bring into cache while a product is under way. They must exist: asking for a page that
+// is not mapped costs a walk of the page tables every time, and can triple the product's time.
 struct Prefetch {
   Prefetch() = default;
   Prefetch(const float* first, int64_t count)
@@ -64,7 +65,6 @@ struct PanelProduct {
   int64_t columns;
   Output output;
   int64_t output_stride;
-  // None: the memory after `weights`, which is usually next.
   Prefetch upcoming{};
   // More products of the same shape, each that much further on in the runs, weights and output.
   // They take no curve.

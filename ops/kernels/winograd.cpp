@@ -141,7 +141,9 @@ class TiledConvolution {
                              .output_stride = width,
                              .batch = {points_, input_stride_, weight_stride_, sum_stride_}};
     if (keeps_filter_) {
-      multiply_panel(context_.simd(), whole);
+      PanelProduct product = whole;
+      product.upcoming = {weights_.get((panel + 1) % panels_), points_ * weight_stride_};
+      multiply_panel(context_.simd(), product);
     } else {
       multiply_slices(whole, panel, weights_.get(worker));
     }
@@ -158,13 +160,15 @@ class TiledConvolution {
     const FilterTaps taps = taps_of(panel);
     const int64_t strip = taps.width > kWidestStrip ? taps.width / 2 : taps.width;
     const int64_t slices = divide_up(shape_.inputs, kSliceFloats / strip);
+    const float* const end =
+        filter_.weights + panel_.padded(shape_.outputs) * kTaps * shape_.inputs;
     const int64_t strips = taps.width / strip;
     for (int64_t index = 0; index < slices; ++index) {
       const Range slice = even_part(shape_.inputs, slices, index);
       const float* const from = taps.data + slice.begin * kTaps * taps.width;
       // Between them, the products of one slice fetch the taps of the next.
       const int64_t length = slice.size() * kTaps * taps.width;
-      const Prefetch next(from + length, length);
+      const Prefetch next(from + length, std::min(length, end - from - length));
       int64_t step = 0;
       PanelProduct part = whole;
       part.run_length = slice.size();

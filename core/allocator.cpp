@@ -94,6 +94,7 @@ Block Allocator::allocate(size_t size, Lifetime lifetime) {
     unpoison(block.data, size);
   } else {
     block = allocate_block(size);
+    --block.capacity;  // No grade has an odd capacity, so it will not be kept, nor upset the plan.
     ++system_allocations_;
   }
   in_use_ += block.capacity;
@@ -123,7 +124,7 @@ Block Allocator::take_planned(size_t grade) {
 void Allocator::free(Block block) noexcept {
   const std::lock_guard lock(mutex_);
   in_use_ -= block.capacity;
-  if (closed_ || capacity_of(grade_of(block.capacity)) != block.capacity) return free_block(block);
+  if (closed_ || block.capacity % 2 != 0) return free_block(block);
   (is_between_calls_ ? waiting() : used()).put(block);
 }
 

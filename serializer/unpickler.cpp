@@ -40,7 +40,7 @@ class Unpickler {
       case Op::EmptyTuple: push(Value::tuple({})); break;
       case Op::Tuple1: push(Value::tuple(pop_many(1))); break;
       case Op::Tuple2: push(Value::tuple(pop_many(2))); break;
-      case Op::Tuple3: push(Value::tuple(pop_many(3))); break;
+      case Op::Tuple3: triple(); break;
       case Op::Tuple: push(Value::tuple(pop_to_mark())); break;
       case Op::EmptyList: push(Value::list(TypeKind::Any)); break;
       case Op::Append: append(pop_many(1)); break;
@@ -122,6 +122,14 @@ class Unpickler {
     std::vector<Value> values = pop_many(stack_.size() - marks_.back());
     marks_.pop_back();
     return values;
+  }
+
+  void triple() {
+    require(3);
+    std::optional<Value> brief;
+    if (hooks_.abridge) brief = hooks_.abridge(std::span(stack_).last<3>());
+    if (brief) stack_.resize(stack_.size() - 3);
+    push(brief ? std::move(*brief) : Value::tuple(pop_many(3)));
   }
 
   void append(std::vector<Value> values) {

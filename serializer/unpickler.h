@@ -5,6 +5,8 @@
 #include <litevm/value.h>
 
 #include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,6 +21,8 @@ struct PickleHooks {
   std::function<void(const Value& object, Value state)> build;
   // Optional. Told of each tensor that has requires_grad, which a Tensor does not record.
   std::function<void(const Tensor&)> trainable;
+  // Optional. May give something cheaper to stand for a tuple of three.
+  std::function<std::optional<Value>(std::span<const Value, 3>)> abridge;
 };
 
 // A pickle that needs a hook which is not set is refused.

@@ -33,14 +33,53 @@ int32_t as_int32(const Value& value) {
   return static_cast<int32_t>(value.as_int());
 }
 
+std::optional<StackOpcode> find_opcode(std::string_view spelling) {
+  for (const auto& [opcode, name] : kStackOpcodeNames) {
+    if (name == spelling) return opcode;
+  }
+  return std::nullopt;
+}
+
 StackInstruction read_instruction(const Value& value) {
   const Tuple& parts = tuple_of(value, 3, "an instruction");
-  const std::string& spelling = parts[0].as_str();
-  const auto* const known = std::find_if(kStackOpcodeNames.begin(), kStackOpcodeNames.end(),
-                                         [&](const auto& each) { return each.second == spelling; });
-  LITEVM_CHECK_AS(Load, known != kStackOpcodeNames.end(), "there is no instruction {}", parts[0]);
-  return {known->first, as_int32(parts[1]), as_int32(parts[2])};
+  const std::optional<StackOpcode> opcode = find_opcode(parts[0].as_str());
+  LITEVM_CHECK_AS(Load, opcode, "there is no instruction {}", parts[0]);
+  return {*opcode, as_int32(parts[1]), as_int32(parts[2])};
 }
+
+// Most of bytecode.pkl is instructions, and making a tuple of each would be a fifth of loading. So
+// whatever looks like one is set aside as it is unpickled, and its number stands in its place.
+class AbridgedInstructions {
+ public:
+  std::optional<Value> add(std::span<const Value, 3> parts) {
+    const auto fits = [](const Value& part) {
+      return part.is_int() && std::in_range<int32_t>(part.as_int());
+    };
+    if (!parts[0].is_str() || !fits(parts[1]) || !fits(parts[2])) return std::nullopt;
+    const std::optional<StackOpcode> opcode = find_opcode(parts[0].as_str());
+    if (!opcode) return std::nullopt;
+    instructions_.push_back({*opcode, as_int32(parts[1]), as_int32(parts[2])});
+    return instructions_.size() - 1;
+  }
+
+  // Whether the functions' code is exactly those, in order, and so none was really a constant.
+  bool are_the_code_of(const Tuple& entries) const {
+    int64_t next = 0;
+    for (size_t i = 1; i < entries.size(); ++i) {
+      const Value& table = tuple_of(entries[i], 2, "a function")[1];
+      const Tuple& code = field(table, "instructions").as_tuple();
+      for (const Value& item : code) {
+        if (!item.is_int() || item.as_int() != next++) return false;
+      }
+    }
+    return next == std::ssize(instructions_);
+  }
+
+  StackInstruction operator()(const Value& number) const { return instructions_[number.as_int()]; }
+
+ private:
+  std::vector<StackInstruction> instructions_;
+};
 
 StackOperator read_operator(const Value& value) {
   const Tuple& parts = tuple_of(value, 2, "an operator");
@@ -107,7 +146,8 @@ class ZipModelReader {
     return version;
   }
 
-  Value read_pickle(std::string_view record, const std::string& folder) {
+  Value read_pickle(std::string_view record, const std::string& folder,
+                    AbridgedInstructions* abridged = nullptr) {
     const auto storage = [&](const std::string& key) {
       Ref<Storage>& held = storages_[folder + key];
       if (!held) held = zip_.read(folder + key);
@@ -122,14 +162,23 @@ class ZipModelReader {
     const Ref<Storage> bytes = zip_.read(record);
     // A pickle can name one large tuple many times over, so count what is read out of it.
     budget_ = kMostExpansion * bytes->size();
-    return unpickle(as_text(*bytes), {storage, build, trainable});
+    PickleHooks hooks{storage, build, trainable};
+    if (abridged != nullptr) hooks.abridge = std::bind_front(&AbridgedInstructions::add, abridged);
+    return unpickle(as_text(*bytes), hooks);
   }
 
   void read_bytecode() {
-    const Value root = read_pickle("bytecode.pkl", bytecode_folder(zip_));
-    const Tuple& entries = tuple_of(root, 1, "the bytecode");
-    file_.bytecode_version = entries[0].is_int() ? entries[0].as_int() : 3;
+    Value root = read_pickle("bytecode.pkl", bytecode_folder(zip_), &abridged_.emplace());
+    const Value version = tuple_of(root, 1, "the bytecode")[0];
+    file_.bytecode_version = version.is_int() ? version.as_int() : 3;
     check_versions(file_);
+    if (!abridged_->are_the_code_of(root.as_tuple())) {
+      abridged_.reset();
+      objects_.clear();
+      file_.trainable_tensors.clear();
+      root = read_pickle("bytecode.pkl", bytecode_folder(zip_));
+    }
+    const Tuple& entries = root.as_tuple();
     for (size_t i = 1; i < entries.size(); ++i)
       file_.functions.push_back(read_function(entries[i]));
   }
@@ -179,7 +228,8 @@ class ZipModelReader {
     const Value& code = parts[1];
     StackFunction function{
         .name = parts[0].as_str(),
-        .code = read_all(code, "instructions", read_instruction),
+        .code = abridged_ ? read_all(code, "instructions", std::cref(*abridged_))
+                          : read_all(code, "instructions", read_instruction),
         .operators = read_all(code, "operators", read_operator),
         .constants = read_all(code, "constants", [](const Value& each) { return each; }),
         .types = read_all(code, "types", [](const Value& each) { return each.as_str(); }),
@@ -213,6 +263,7 @@ class ZipModelReader {
 
   const ZipReader& zip_;
   ModelFile file_;
+  std::optional<AbridgedInstructions> abridged_;
   std::unordered_map<std::string, Ref<Storage>> storages_;
   std::vector<Value> objects_;
   std::set<std::string> function_names_;

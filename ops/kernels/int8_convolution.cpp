@@ -28,15 +28,19 @@ void pack_matrices(const Context& context, const Int8Weights& weights, PackedInt
     filter.totals = context.allocate(shape.output_channels() * sizeof(int32_t), Lifetime::Program);
 
   const int64_t depth = shape.depth();
-  const Scratch<int8_t> ordered(context, depth, context.thread_count());
-  const Scratch<int16_t> widened(context, 2 * depth, context.thread_count());
+  // Later calls do not pack, so these stay out of the plan of a call's buffers.
+  const int64_t room = round_up(2 * depth, kAlignment);
+  const int64_t values_of_all = checked_mul(room, static_cast<int64_t>(context.thread_count()));
+  const Ref<Storage> ordered = context.allocate(values_of_all, Lifetime::Program);
+  const Ref<Storage> widened =
+      context.allocate(checked_mul(values_of_all, sizeof(int16_t)), Lifetime::Program);
   const auto pack_channel = [&](int64_t group, int64_t output, size_t worker) {
     const bool is_padding = output >= shape.outputs;
     const int64_t channel = is_padding ? 0 : group * shape.outputs + output;
     const int8_t* values = weights.data + channel * depth;
     if (weights.taps_adjoin && shape.taps > 1) {
-      put_taps_first(values, shape.inputs, shape.taps, ordered.get(worker));
-      values = ordered.get(worker);
+      put_taps_first(values, shape.inputs, shape.taps, ordered->as<int8_t>() + worker * room);
+      values = ordered->as<int8_t>() + worker * room;
     }
     if (filter.totals && !is_padding) {
       filter.totals->as<int32_t>()[channel] =
@@ -44,7 +48,7 @@ void pack_matrices(const Context& context, const Int8Weights& weights, PackedInt
     }
     if (!filter.is_wide) return pack_int8_channel(filter, matrices, group, output, values);
 
-    int16_t* wide = widened.get(worker);
+    int16_t* wide = widened->as<int16_t>() + worker * room;
     if (filter.method == Int8Method::Winograd) {
       transform_int8_weights(values, shape.inputs, wide);
       for (int64_t matrix = 0; matrix < matrices.count; ++matrix)

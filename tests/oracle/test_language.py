@@ -79,6 +79,15 @@ def test_containers_are_taken_apart_and_told_apart(form):
     pair.check("convert", torch.arange(6.0).view(2, 3).t())
 
 
+class LooksLikeCode(nn.Module):
+    def forward(self, step: Tuple[str, int, int] = ("LOAD", 1, 0)):
+        return step, ("RET", 0, 0)
+
+
+def test_a_constant_that_looks_like_an_instruction_stays_a_constant():
+    assert Pair(LooksLikeCode()).check("forward") == (("LOAD", 1, 0), ("RET", 0, 0))
+
+
 class Restored(nn.Module):
     def __init__(self):
         super().__init__()

@@ -117,36 +117,46 @@ int64_t panel_count(const PackedFilter& filter) {
   return filter.shape.groups * panel_shape(filter.target).count(filter.shape.outputs);
 }
 
-// How many parts the pixels and the panels are cut into. Every thread gets as many tasks, and no
-// thread reads all of the larger matrix.
-std::pair<int64_t, int64_t> cut_product(const PackedFilter& filter, int64_t pixels,
-                                        int64_t threads) {
-  const int64_t blocks = divide_up(pixels, pixels_per_block(filter.shape));
-  if (threads == 1) return {blocks, 1};
-  const int64_t panels = panel_count(filter);
-  const bool has_more_weights = filter.shape.outputs * filter.shape.taps() > pixels;
-  if (panels >= threads && (has_more_weights || pixels < 2 * kTileRows * threads) &&
-      (panels % threads == 0 || panels >= 6 * threads || pixels < 2 * kTileRows * threads))
-    return {blocks, threads};
-  const int64_t parts = std::min(round_up(blocks, threads), divide_up(pixels, kTileRows));
-  return {parts, std::min(divide_up(threads, parts), panels)};
-}
+// The tasks of a product: blocks of pixels by shares of the panels. A thread starts with
+// neighbouring tasks, so they are ordered to spare it reading all of the larger matrix. There are
+// several for each thread, in case one is slower.
+struct Tasks {
+  Tasks(const PackedFilter& filter, int64_t pixels, int64_t threads)
+      : blocks(divide_up(pixels, pixels_per_block(filter.shape))),
+        is_by_share(filter.shape.outputs * filter.shape.taps() > pixels) {
+    if (threads == 1) return;
+    constexpr int64_t kTasksOfThread = 4;
+    const int64_t panels = panel_count(filter);
+    if (!is_by_share || panels < kTasksOfThread * threads)
+      blocks = std::min(round_up(blocks, threads), divide_up(pixels, kTileRows));
+    shares = std::min(divide_up(kTasksOfThread * threads, blocks), panels);
+  }
+
+  int64_t count() const { return blocks * shares; }
+  int64_t block_of(int64_t task) const {
+    return is_by_share ? task % blocks : quotient(task, shares);
+  }
+  int64_t share_of(int64_t task) const {
+    return is_by_share ? quotient(task, blocks) : task % shares;
+  }
+
+  int64_t blocks;
+  int64_t shares = 1;
+  bool is_by_share;
+};
 
 void multiply_blocks(const Context& context, const PackedFilter& filter, const TapSource& source,
                      const Output& output) {
   const int64_t pixels = source.windows.output_pixels();
-  const std::pair<int64_t, int64_t> cuts =
-      cut_product(filter, pixels, static_cast<int64_t>(context.thread_count()));
-  const int64_t blocks = cuts.first;
-  const int64_t shares = cuts.second;
-  const Scratch<const float*> runs(context, checked_mul(source.taps(), divide_up(pixels, blocks)),
-                                   context.thread_count());
-  context.parallel_for(blocks * shares, [&](size_t task, size_t worker) {
-    const int64_t share = quotient(static_cast<int64_t>(task), blocks);
-    const Range block = even_part(pixels, blocks, static_cast<int64_t>(task) - share * blocks);
+  const Tasks tasks(filter, pixels, static_cast<int64_t>(context.thread_count()));
+  const Scratch<const float*> runs(
+      context, checked_mul(source.taps(), divide_up(pixels, tasks.blocks)), context.thread_count());
+  context.parallel_for(tasks.count(), [&](size_t index, size_t worker) {
+    const auto task = static_cast<int64_t>(index);
+    const Range block = even_part(pixels, tasks.blocks, tasks.block_of(task));
     point_at_taps(source, block, runs.get(worker));
     multiply_runs(filter, source, runs.get(worker), block.size(),
-                  even_part(panel_count(filter), shares, share),
+                  even_part(panel_count(filter), tasks.shares, tasks.share_of(task)),
                   output + block.begin * filter.shape.output_channels(),
                   inputs_after(filter.shape, source, block));
   });

@@ -21,8 +21,14 @@ from check_includes import includes, resolve
 BUILD = Path("build/release")
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "litevm" / "tidy"
 DATABASE = BUILD / "tidy" / "compile_commands.json"
-# The commands are GCC's, so some of their warning options mean nothing to clang.
-TIDY = ["clang-tidy", "--quiet", f"-p={DATABASE.parent}", "--extra-arg=-Wno-unknown-warning-option"]
+# The commands are GCC's, so some of their options mean nothing to clang.
+TIDY = [
+    "clang-tidy",
+    "--quiet",
+    f"-p={DATABASE.parent}",
+    "--extra-arg=-Wno-unknown-warning-option",
+    "--extra-arg=-Wno-ignored-optimization-argument",
+]
 
 
 def output_of(*command: str) -> str:

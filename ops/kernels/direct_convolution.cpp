@@ -179,8 +179,8 @@ void convolve_shallow(const Context& context, const PackedFilter& filter, const 
 
 }  // namespace
 
-PaddedLines::PaddedLines(const FilterShape& shape, const Windows& unpadded)
-    : windows(unpadded),
+PaddedLines::PaddedLines(const FilterShape& shape, const Windows& windows)
+    : windows(windows),
       channels(shape.inputs),
       line_length((windows.x.input + 2 * windows.x.padding) * channels) {}
 

@@ -11,8 +11,8 @@ enum class Softmax : uint8_t {
   Safe,  // A line of nothing but minus infinity gives zeros, not NaN.
 };
 
-// `self` is floating. The result is contiguous.
-Tensor softmax(const Context& context, Activation self, size_t axis, Softmax kind);
+// `argument` is floating. The result is contiguous.
+Tensor softmax(const Context& context, Activation argument, size_t axis, Softmax kind);
 Tensor log_softmax(const Context& context, const Tensor& self, int64_t dim);
 
 // What `mask` hides, as a tensor that broadcasts to attention scores. `mask_type` is PyTorch's: 1

@@ -52,6 +52,8 @@ def runnable_files(convert, samples):
         with contextlib.suppress(Exception):
             layer.float()(*bound.args)  # A lazy layer makes its weights now.
             module, arguments = convert(layer, bound.args)
+            # Arguments of the wrong type are refused here, but can crash the lite interpreter.
+            module(*arguments)
             file = export(module)
             _load_for_lite_interpreter(io.BytesIO(file))
             yield file, arguments

@@ -52,12 +52,21 @@ def test_interpolation_takes_sizes_or_scales(name, axes, align):
     check_each(f"torch.ops.aten.{name}(x, size, {align}scales)", SIZE_OR_SCALES, calls)
 
 
+def before_zeros(x):
+    """Where a window misses the image, PyTorch reads past its end and multiplies that by 0."""
+    return torch.zeros(2 * x.numel()).as_strided(x.shape, x.stride()).copy_(x)
+
+
 @pytest.mark.parametrize(("name", "axes", "align"), MODES)
 def test_a_scale_beside_a_size_moves_the_samples(name, axes, align):
     check_each(
         f"torch.ops.aten.{name}(x, {[6, 3, 9][-axes:]}, {align}{', '.join(['scale'] * axes)})",
         "x: Tensor, scale: Optional[float]",
-        [(x, scale) for x in batches(axes)[:2] for scale in (None, 1.3, 0.6, 4.0, 0.0, -1.0)],
+        [
+            (before_zeros(x), scale)
+            for x in batches(axes)[:2]
+            for scale in (None, 1.3, 0.6, 4.0, 0.0, -1.0)
+        ],
     )
 
 

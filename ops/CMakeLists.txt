@@ -16,5 +16,5 @@ target_include_directories(litevm_ops PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/genera
 list(FILTER sources INCLUDE REGEX "/kernels/")
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
 # On arm64, GCC would load every row of a tile at once, and then run out of registers.
-set_property(SOURCE kernels/int8_product.cpp APPEND PROPERTY
+set_property(SOURCE kernels/gemm.cpp kernels/int8_product.cpp APPEND PROPERTY
   COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)

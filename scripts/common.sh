@@ -58,3 +58,13 @@ build_release() {
   configure_release -DLITEVM_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python"
   cmake --build --preset release --parallel "$(nproc)"
 }
+
+# The Python package again, since ExecuTorch's environment has another version of Python. ccache
+# has all of it but the extension.
+build_for_peers() {
+  build_release
+  local python
+  python=$(scripts/peers-python -c 'import sys; print(sys.executable)')
+  configure_release -B build/peers -DLITEVM_BUILD_PYTHON=ON -DPython_EXECUTABLE="$python"
+  cmake --build build/peers --parallel "$(nproc)" --target litevm_python
+}

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.export import ExportedProgram
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import cases
@@ -29,6 +30,8 @@ CACHE = Path(os.environ.get("LITEVM_EXPORTS", Path(__file__).parents[2] / "build
 RTOL, ATOL = 1e-4, 1e-6  # Those of the conformance suite.
 PROGRAM_FILE = "model.pte"
 _REVISION = 1  # Raise it when a change here would alter the exported files.
+
+Model = torch.nn.Module | ExportedProgram
 
 
 @dataclass(frozen=True)
@@ -85,13 +88,15 @@ def _examples(calls: list[Call]) -> dict[str, Call]:
     }
 
 
-def _capture(module: torch.nn.Module, call: Call) -> torch.export.ExportedProgram:
+def _capture(module: Model, call: Call) -> ExportedProgram:
+    if isinstance(module, ExportedProgram):
+        return module
     return torch.export.export(
         _with_forward(module, call.method), _copied(call.args), dynamic_shapes=call.dynamic_shapes
     )
 
 
-def _quantized(module: torch.nn.Module, calls: list[Call], how: Any) -> torch.nn.Module:
+def _quantized(module: Model, calls: list[Call], how: Any) -> torch.nn.Module:
     from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as xnnpack
     from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
@@ -141,12 +146,13 @@ def _tag_delegates_weights(graph_module: torch.fx.GraphModule) -> Any:
 
 
 def write_program(
-    folder: Path, module: torch.nn.Module, calls: list[Call], options: Options
+    folder: Path, module: Model, calls: list[Call], options: Options
 ) -> torch.nn.Module:
     """Write model.pte and any .ptd files. Returns the eager module that they should agree with."""
     from executorch.exir import EdgeCompileConfig, to_edge_transform_and_lower
 
-    module = copy.deepcopy(module)
+    if not isinstance(module, ExportedProgram):
+        module = copy.deepcopy(module)
     if options.prepare:
         module = options.prepare(module)
     if options.quantize is not None:
@@ -163,7 +169,7 @@ def write_program(
     ).to_executorch(_backend_config(options))
     (folder / PROGRAM_FILE).write_bytes(program.buffer)
     program.write_tensor_data_to_file(str(folder))
-    return module
+    return module.module() if isinstance(module, ExportedProgram) else module
 
 
 @torch.no_grad()
@@ -241,7 +247,7 @@ def as_calls(calls: Any, dynamic_shapes: Any = None) -> list[Call]:
     return [c if isinstance(c, Call) else Call("forward", c, dynamic_shapes) for c in listed]
 
 
-class _Function(torch.nn.Module):
+class Function(torch.nn.Module):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__()
         self.forward = function
@@ -253,16 +259,16 @@ def export(model: Any, calls: Any, dynamic_shapes: Any = None, **options: Any) -
     `calls` is as for `as_calls`, and `dynamic_shapes` are those of forward. Neither the model nor
     the arguments are changed.
     """
-    module = model if isinstance(model, torch.nn.Module) else _Function(model)
-    calls, chosen = as_calls(calls, dynamic_shapes), Options(**options)
+    module = model if isinstance(model, torch.nn.Module) else Function(model)
+    calls = as_calls(calls, dynamic_shapes)
     versions = [importlib.metadata.version("executorch"), str(torch.__version__)]
-    folder = CACHE / fingerprint([_REVISION, versions, module, calls, chosen])
+    folder = CACHE / fingerprint([_REVISION, versions, module, calls, options])
     if not folder.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         scratch = Path(tempfile.mkdtemp(dir=CACHE, prefix="unfinished-"))
         try:
             with torch.random.fork_rng():  # What a test draws next must not depend on the cache.
-                reference = write_program(scratch, module, calls, chosen)
+                reference = write_program(scratch, module, calls, Options(**options))
                 torch.save(run_eager(reference, calls), scratch / "expected.pt")
             if not folder.exists():  # Another process may have finished it meanwhile.
                 scratch.rename(folder)

@@ -24,6 +24,25 @@ Complex complex_quotient(Complex a, Complex b) {
   return {(a.real() * ratio + a.imag()) * scale, (a.imag() * ratio - a.real()) * scale};
 }
 
+int64_t truncated_quotient(int64_t a, int64_t b) {
+  LITEVM_CHECK(b != 0, "ZeroDivisionError: integer division by 0");
+  return b == -1 ? wrapping_neg(a) : a / b;
+}
+
+std::tuple<int64_t, int64_t> int_divmod(int64_t a, int64_t b) {
+  const int64_t whole = truncated_quotient(a, b);
+  const int64_t rest = wrapping_sub(a, wrapping_mul(whole, b));
+  if (rest != 0 && (rest < 0) != (b < 0)) return {whole - 1, rest + b};
+  return {whole, rest};
+}
+
+std::tuple<double, double> float_divmod(double a, double b) {
+  LITEVM_CHECK(b != 0, "ZeroDivisionError: float divmod()");
+  double rest = std::fmod(a, b);
+  if (rest != 0 && (a < 0) != (b < 0)) rest += b;
+  return {(a - rest) / b, rest};
+}
+
 namespace {
 
 Complex complex_product(Complex a, Complex b) {
@@ -43,18 +62,6 @@ double quotient(T a, T b) {
   return static_cast<double>(a) / static_cast<double>(b);
 }
 
-int64_t truncated_quotient(int64_t a, int64_t b) {
-  LITEVM_CHECK(b != 0, "ZeroDivisionError: integer division by 0");
-  return b == -1 ? wrapping_neg(a) : a / b;
-}
-
-std::tuple<int64_t, int64_t> int_divmod(int64_t a, int64_t b) {
-  const int64_t whole = truncated_quotient(a, b);
-  const int64_t rest = wrapping_sub(a, wrapping_mul(whole, b));
-  if (rest != 0 && (rest < 0) != (b < 0)) return {whole - 1, rest + b};
-  return {whole, rest};
-}
-
 int64_t int_floordiv(int64_t a, int64_t b) {
   return std::get<0>(int_divmod(a, b));
 }
@@ -69,13 +76,6 @@ double float_floordiv(double a, double b) {
 
 double float_remainder(double a, double b) {
   return std::fmod(b + std::fmod(a, b), b);
-}
-
-std::tuple<double, double> float_divmod(double a, double b) {
-  LITEVM_CHECK(b != 0, "ZeroDivisionError: float divmod()");
-  double rest = std::fmod(a, b);
-  if (rest != 0 && (a < 0) != (b < 0)) rest += b;
-  return {(a - rest) / b, rest};
 }
 
 std::tuple<double, double> mixed_divmod(const Value& a, const Value& b) {

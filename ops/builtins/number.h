@@ -2,6 +2,7 @@
 #pragma once
 
 #include <complex>
+#include <tuple>
 
 #include "core/scalar.h"
 
@@ -35,6 +36,11 @@ constexpr uint64_t magnitude(int64_t number) {
 
 // PyTorch's division, which differs from the compiler's around zero and infinity.
 Complex complex_quotient(Complex a, Complex b);
+
+// These throw if `b` is zero. The first rounds toward zero, and the others are Python's divmod.
+int64_t truncated_quotient(int64_t a, int64_t b);
+std::tuple<int64_t, int64_t> int_divmod(int64_t a, int64_t b);
+std::tuple<double, double> float_divmod(double a, double b);
 
 // The Scalar overload of a function of one number.
 template <auto Function>

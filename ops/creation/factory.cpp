@@ -2,6 +2,7 @@
 
 #include "core/channel_slices.h"
 #include "core/copy.h"
+#include "ops/tensor/views.h"
 
 namespace litevm::creation {
 namespace {
@@ -40,6 +41,21 @@ Tensor allocate_like(const Context& context, const Tensor& self, MaybeDType dtyp
                      MaybeFormat format) {
   return empty_like(context, stand_in(self), unquantized(dtype.value_or(self.dtype())),
                     format.value_or(MemoryFormat::Preserve));
+}
+
+Dims strides_in_order(IntSpan size, IntSpan order) {
+  LITEVM_CHECK(order.size() == size.size(),
+               "the layout {} must have a dimension for each of the sizes {}", order, size);
+  for (const int64_t dim : order)
+    LITEVM_CHECK(dim >= 0 && dim < std::ssize(size), "Dimension out of range in the layout {}",
+                 order);
+  count_elements(size);
+  axis_set(order, size.size());
+  Dims strides(size.size());
+  int64_t step = 1;
+  for (size_t i = order.size(); i-- > 0; step *= std::max<int64_t>(size[order[i]], 1))
+    strides[order[i]] = step;
+  return strides;
 }
 
 DType default_dtype(DType number) {

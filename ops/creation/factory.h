@@ -45,6 +45,9 @@ Tensor allocate(const Context& context, IntSpan shape, DType dtype,
 Tensor allocate_like(const Context& context, const Tensor& self, MaybeDType dtype,
                      MaybeFormat format);
 
+// Dense strides, where `order` lists the dimensions from the slowest in memory to the fastest.
+Dims strides_in_order(IntSpan size, IntSpan order);
+
 // The dtype that PyTorch gives a tensor made from a Python number of the dtype `number`.
 DType default_dtype(DType number);
 

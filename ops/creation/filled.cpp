@@ -2,7 +2,6 @@
 
 #include "core/copy.h"
 #include "ops/creation/factory.h"
-#include "ops/tensor/views.h"
 
 namespace litevm {
 namespace {
@@ -64,20 +63,8 @@ Tensor new_empty_strided(Context& context, MaybeDType dtype, Activation self, co
   return empty_strided(context, dtype.value_or(self->dtype()), size, stride);
 }
 
-// `order` lists the dimensions from the slowest in memory to the fastest.
 Tensor empty_permuted(Context& context, MaybeDType dtype, const Dims& size, const Dims& order) {
-  LITEVM_CHECK(order.size() == size.size(),
-               "the layout {} must have a dimension for each of the sizes {}", order, size);
-  for (const int64_t dim : order)
-    LITEVM_CHECK(dim >= 0 && dim < std::ssize(size), "Dimension out of range in the layout {}",
-                 order);
-  count_elements(size);
-  axis_set(order, size.size());
-  Dims strides(size.size());
-  int64_t step = 1;
-  for (size_t i = order.size(); i-- > 0; step *= std::max<int64_t>(size[order[i]], 1))
-    strides[order[i]] = step;
-  return empty_strided(context, dtype, size, strides);
+  return empty_strided(context, dtype, size, strides_in_order(size, order));
 }
 
 Tensor of_number(Context& context, MaybeDType dtype, Scalar value) {

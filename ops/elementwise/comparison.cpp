@@ -1,5 +1,6 @@
 #include "ops/elementwise/comparison.h"
 
+#include "core/copy.h"
 #include "ops/elementwise/rows.h"
 #include "ops/elementwise/wide_kernel.h"
 
@@ -73,6 +74,13 @@ bool allclose(Context& context, Activation self, Activation other, double rtol, 
   return std::find(flags.begin(), flags.end(), false) == flags.end();
 }
 
+// ExecuTorch's form, since its kernels can return only tensors.
+Tensor allclose_as_tensor(Context& context, Activation self, Activation other, double rtol,
+                          double atol, bool equal_nan, bool /*dummy_param*/) {
+  const bool is_close = allclose(context, self, other, rtol, atol, equal_nan);
+  return scalar_tensor(context, is_close, DType::Bool).view_with({1}, {1}, 0);
+}
+
 template <Literal Name, const Kernel& K>
 constexpr OpRow predicate = op<call<K, Activation>>(kSchema<Name, "(Tensor self) -> Tensor">);
 
@@ -88,6 +96,10 @@ constexpr std::array kPredicates{
                 "float atol=1e-08, bool equal_nan=False) -> Tensor"),
     op<allclose>("aten::allclose(Tensor self, Tensor other, float rtol=1.0000000000000001e-05, "
                  "float atol=1e-08, bool equal_nan=False) -> bool"),
+    op<allclose_as_tensor>(
+        "aten::allclose.Tensor(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool "
+        "equal_nan=False, bool dummy_param=False) -> Tensor")
+        .out("out"),
 };
 
 template <Literal Name, Literal Alias, const Kernel& K>

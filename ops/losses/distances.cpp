@@ -164,9 +164,13 @@ constexpr std::array kRows{
     op<cosine_similarity>(
         "aten::cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08) -> Tensor"),
     op<cdist>("aten::cdist(Tensor x1, Tensor x2, float p=2., int? compute_mode=None) -> Tensor"),
-    op<cdist>("aten::_cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor"),
+    op<cdist>("aten::_cdist_forward(Tensor x1, Tensor x2, float p, int? compute_mode) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
     op<pdist>("aten::pdist(Tensor self, float p=2.) -> Tensor"),
-    op<pdist_of_contiguous>("aten::_pdist_forward(Tensor self, float p=2.) -> Tensor"),
+    op<pdist_of_contiguous>("aten::_pdist_forward(Tensor self, float p=2.) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut),
 };
 
 }  // namespace

@@ -53,7 +53,10 @@ constexpr std::array kRows{
     op<imaginary_part>("aten::imag(Tensor(a) self) -> Tensor(a)"),
     op<conjugate>("aten::conj(Tensor(a) self) -> Tensor(a)"),
     op<conjugate>("aten::_conj(Tensor(a) self) -> Tensor(a)"),
-    op<conjugate>("aten::_conj_physical(Tensor self) -> Tensor").with(Trait::MayReturnInput),
+    op<conjugate>("aten::_conj_physical(Tensor self) -> Tensor")
+        .out("out")
+        .with(Trait::ExactOut)
+        .with(Trait::MayReturnInput),
     copying<view_as_dtype>("aten::view_copy.dtype(Tensor self, ScalarType dtype) -> Tensor")
         .out("dtype_out")
         .with(Trait::ExactOut),

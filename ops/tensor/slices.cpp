@@ -3,6 +3,7 @@
 #include "ops/tensor/slices.h"
 
 #include "core/copy.h"
+#include "core/out.h"
 #include "ops/tensor/views.h"
 
 namespace litevm {
@@ -163,6 +164,28 @@ std::vector<Tensor> split_toward(const Tensor& self, const Dims& indices) {
   return split_at(self, indices, dim_of(self, D));
 }
 
+void store_pieces(Context& context, const std::vector<Tensor>& pieces,
+                  const std::vector<Tensor>& out) {
+  LITEVM_CHECK(out.size() == pieces.size(), "expected {} out tensors, got {}", pieces.size(),
+               out.size());
+  for (size_t i = 0; i < out.size(); ++i) {
+    LITEVM_CHECK(out[i].dtype() == pieces[i].dtype(), "expected an out tensor of dtype {}, got {}",
+                 pieces[i].dtype(), out[i].dtype());
+    store_out(context, out[i], contiguous(context, pieces[i]));
+  }
+}
+
+template <auto Split, class Sizes>
+void split_into(Context& context, const Tensor& self, Sizes sizes, int64_t dim,
+                const std::vector<Tensor>& out) {
+  store_pieces(context, Split(self, sizes, dim), out);
+}
+
+void unbind_into(Context& context, const Tensor& self, int64_t dim,
+                 const std::vector<Tensor>& out) {
+  store_pieces(context, unbind(self, dim), out);
+}
+
 constexpr std::array kRows{
     op<select>("aten::select.int(Tensor(a) self, int dim, SymInt index) -> Tensor(a)"),
     slicing<slice>(
@@ -223,6 +246,12 @@ constexpr std::array kRows{
         "aten::split_copy.Tensor(Tensor self, SymInt split_size, int dim=0) -> Tensor[]"),
     copying<split_with_sizes>(
         "aten::split_with_sizes_copy(Tensor self, SymInt[] split_sizes, int dim=0) -> Tensor[]"),
+    op<unbind_into>("aten::unbind_copy.int_out(Tensor self, int dim=0, *, Tensor(a!)[] out) -> ()"),
+    op<split_into<split, int64_t>>("aten::split_copy.Tensor_out(Tensor self, SymInt split_size, "
+                                   "int dim=0, *, Tensor(a!)[] out) -> ()"),
+    op<split_into<split_with_sizes, const Dims&>>(
+        "aten::split_with_sizes_copy.out(Tensor self, SymInt[] split_sizes, int dim=0, *, "
+        "Tensor(a!)[] out) -> ()"),
     copying<select>("aten::select_copy.int(Tensor self, int dim, SymInt index) -> Tensor")
         .out("int_out")
         .with(Trait::ExactOut),

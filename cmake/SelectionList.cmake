@@ -4,8 +4,8 @@
 # keys, so their words and the order of those say all, whatever the layout. The same lists are read by
 # tools/input/operator_list.cpp, and tests/tools/test_operator_lists.py checks that the two agree.
 
-# Sets PREFIX_operators, PREFIX_formats and PREFIX_custom_classes to lists, as in litevm::Selection,
-# PREFIX_FLAG for each of the flags below, and PREFIX_has_KEY for each key that counts.
+# Sets PREFIX_KEY for each of the lists and flags below, as in litevm::Selection,
+# and PREFIX_has_KEY for each key that counts.
 function(litevm_read_operator_list file prefix)
   if(NOT EXISTS "${file}" OR IS_DIRECTORY "${file}")
     message(FATAL_ERROR "LITEVM_SELECTED_OPS names ${file}, which is not a file")
@@ -32,7 +32,7 @@ function(litevm_read_operator_list file prefix)
   endif()
   list(REMOVE_ITEM words "-")
 
-  set(lists operators formats custom_classes)
+  set(lists operators formats custom_classes backends)
   set(flags quantized_tensors saving diagnostics include_all_operators)
   set(others list_version kernel_metadata et_kernel_metadata build_features include_all_non_op_selectives)
   foreach(key IN LISTS lists flags others)

@@ -4,6 +4,7 @@
 // the file until the first question. Damaged records give no answer, never an error of their own.
 #pragma once
 
+#include <litevm/error.h>
 #include <litevm/value.h>
 
 #include <functional>
@@ -45,11 +46,18 @@ struct Provenance {
 class DebugInfo {
  public:
   explicit DebugInfo(std::function<DebugRecords()> read);
-  ~DebugInfo();
+  virtual ~DebugInfo();
 
   std::optional<Provenance> find(const Function& function, const Instruction& instruction) const;
   // Empty for an unknown tag.
   SourceRange source_range(int64_t tag) const;
+
+  // For a format with records of another kind: adds to the site's frames and report what they say
+  // of the instruction, or how to get them. Returns false if it is not such a format.
+  virtual bool explain(ErrorSite& /*site*/, const Function& /*function*/,
+                       const Instruction& /*instruction*/) const {
+    return false;
+  }
 
  private:
   struct Index;

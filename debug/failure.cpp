@@ -94,7 +94,9 @@ Error locate(const Error& error, const Unit& unit, const DebugInfo* debug, const
     site.report = "  " + site.traceback;
   } else {
     const std::string module = site.module_path.empty() ? "" : ", in module " + site.module_path;
-    site.report = text("  In method {}{}{}\n{}", site.method, module, call, kHint);
+    site.report = text("  In method {}{}{}\n", site.method, module, call);
+    if (debug == nullptr || !debug->explain(site, *failure.calls.back().function, failed))
+      site.report += kHint;
   }
   return {error.kind(), error.message(), std::move(site)};
 }

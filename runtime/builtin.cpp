@@ -8,7 +8,6 @@
 #include "core/thread_pool.h"
 #include "runtime/arguments.h"
 #include "runtime/selection.h"
-#include "serializer/lowering.h"
 
 namespace litevm {
 namespace {
@@ -42,7 +41,7 @@ MethodSignature signature_of(const Schema& schema) {
 std::vector<std::string> builtin_operator_names(const std::optional<Selection>& selection) {
   std::vector<std::string> names =
       selection ? selected_registry(*selection).names() : builtin_registry().names();
-  for (std::string& name : intrinsic_operator_names()) names.push_back(std::move(name));
+  for (std::string& name : lowered_only_names(selection)) names.push_back(std::move(name));
   std::sort(names.begin(), names.end());
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;

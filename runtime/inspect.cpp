@@ -9,6 +9,7 @@
 #include "ops/builtin.h"
 #include "runtime/optional_parts.h"
 #include "runtime/program_state.h"
+#include "runtime/pte_loading.h"
 #include "runtime/requirements.h"
 #include "serializer/debug_records.h"
 #include "serializer/lowering.h"
@@ -37,7 +38,8 @@ class ModuleTree {
 
  private:
   static bool is_submodule(const Value& value) {
-    return value.is_object() && !is_custom_class(value.as_object().class_name);
+    return value.is_object() && value.as_object().native == nullptr &&
+           !is_custom_class(value.as_object().class_name);
   }
 
   void add(const Object& module, const std::string& path, size_t depth) {
@@ -59,15 +61,23 @@ class ModuleTree {
   std::unordered_set<const Object*> seen_;
 };
 
+std::optional<SourceFrame> innermost_frame(const DebugInfo& debug, const Function& function,
+                                           const Instruction& instruction, std::string& path) {
+  if (ErrorSite site; debug.explain(site, function, instruction))
+    return site.frames.empty() ? std::nullopt : std::optional(site.frames.back());
+  const std::optional<Provenance> provenance = debug.find(function, instruction);
+  if (!provenance) return std::nullopt;
+  path = provenance->module_path();
+  return debug.source_range(provenance->site).frame("");
+}
+
 // "model.py:12 [features.0]: torch.relu(x)"
 std::string source_line(const DebugInfo& debug, const Function& function,
                         const Instruction& instruction) {
   constexpr size_t kLongestCode = 100;
-  const std::optional<Provenance> provenance = debug.find(function, instruction);
-  const std::optional<SourceFrame> frame =
-      provenance ? debug.source_range(provenance->site).frame("") : std::nullopt;
+  std::string path;
+  const std::optional<SourceFrame> frame = innermost_frame(debug, function, instruction, path);
   if (!frame) return "";
-  const std::string path = provenance->module_path();
   std::string line = text("{}:{}", frame->file.substr(frame->file.rfind('/') + 1), frame->line);
   if (!path.empty()) line += text(" [{}]", path);
   if (!frame->code.empty()) line += ": " + frame->code.substr(0, kLongestCode);
@@ -80,26 +90,57 @@ Unit lower_and_verify(const ModelFile& file) {
   return unit;
 }
 
+Unit inspect_ptl(const Source& source, ModelInfo& info) {
+  const ModelFile file = read_model_file(source);
+  Unit unit = lower_and_verify(file);
+  info.format = file.format;
+  info.bytecode_version = file.bytecode_version;
+  info.operator_version = file.operator_version;
+  info.operators = file.operator_names();
+  const std::set<std::string> classes = custom_classes_of(unit, file.unbuilt_objects);
+  info.custom_classes.assign(classes.begin(), classes.end());
+  for (const auto& [name, extra] : file.extra_files) info.extra_files[name] = extra.size;
+  return unit;
+}
+
+Unit inspect_either(const Source& source, ModelInfo& info) {
+  if (!is_pte(source)) return inspect_ptl(source, info);
+  require_pte();
+  return inspect_pte(source, Recomposed::Yes, info).unit;
+}
+
+InspectedCode code_of(const Source& source, bool optimized) {
+  InspectedCode code;
+  std::vector<Value> unbuilt_objects;
+  if (is_pte(source)) {
+    require_pte();
+    ModelInfo unused;
+    code = inspect_pte(source, Recomposed{optimized}, unused);
+  } else {
+    const ModelFile file = read_model_file(source);
+    code = {lower_and_verify(file), find_debug_info(file)};
+    unbuilt_objects = file.unbuilt_objects;
+  }
+  if (optimized) {
+    code.unit = compile(std::move(code.unit), unbuilt_objects, {}, MissingOperatorPolicy::Allow, {},
+                        &source)
+                    .unit;
+  }
+  return code;
+}
+
 }  // namespace
 
 ModelInfo inspect(const Source& source) {
   ModelInfo info;
   while_loading(source, [&] {
-    const ModelFile file = read_model_file(source);
-    const Unit unit = lower_and_verify(file);
+    const Unit unit = inspect_either(source, info);
     std::vector<Value> stored = unit.constants;
     stored.push_back(unit.root);
-    info = {.format = file.format,
-            .bytecode_version = file.bytecode_version,
-            .operator_version = file.operator_version,
-            .methods = method_signatures(unit),
-            .modules = ModuleTree().list(unit.root),
-            .weight_bytes = count_weight_bytes(stored, Objects::Enter),
-            .operators = file.operator_names()};
-    const std::set<std::string> classes = custom_classes_of(unit, file.unbuilt_objects);
-    info.custom_classes.assign(classes.begin(), classes.end());
+    info.methods = method_signatures(unit);
+    info.modules = ModuleTree().list(unit.root);
+    info.weight_bytes = count_weight_bytes(stored, Objects::Enter);
     info.has_quantized_tensors = holds_quantized_tensors(unit);
-    for (const auto& [name, extra] : file.extra_files) info.extra_files[name] = extra.size;
     for (const OperatorEntry& entry : unit.operators) {
       if (entry.resolved == nullptr) info.missing_operators.push_back(entry.name);
     }
@@ -110,26 +151,19 @@ ModelInfo inspect(const Source& source) {
 
 std::string disassemble(const Source& source, std::string_view method, bool optimized) {
   require_diagnostics("disassemble");
-  Unit unit;
-  std::shared_ptr<const DebugInfo> debug;
-  while_loading(source, [&] {
-    const ModelFile file = read_model_file(source);
-    debug = find_debug_info(file);
-    unit = lower_and_verify(file);
-    if (optimized)
-      unit = compile(std::move(unit), file.unbuilt_objects, {}, MissingOperatorPolicy::Allow, {},
-                     &source)
-                 .unit;
-  });
+  InspectedCode code;
+  while_loading(source, [&] { code = code_of(source, optimized); });
+  const Unit& unit = code.unit;
 
   std::string listing;
   for (const Function& function : unit.functions) {
-    if (!method.empty() && !(unit.is_method(function) && function.short_name() == method)) continue;
+    if (!method.empty() && !(unit.is_method(function) && function.signature.name == method))
+      continue;
     const auto annotate = [&](const Instruction& each) {
-      return source_line(*debug, function, each);
+      return source_line(*code.debug, function, each);
     };
     listing += (listing.empty() ? "" : "\n") +
-               disassemble(unit, function, debug ? Annotator(annotate) : Annotator());
+               disassemble(unit, function, code.debug ? Annotator(annotate) : Annotator());
   }
   if (listing.empty() && !method.empty()) fail_unknown_method(method, method_signatures(unit));
   return listing;

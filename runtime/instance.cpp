@@ -60,6 +60,7 @@ Value Instance::run(const Function& method, std::vector<Value> arguments, Keywor
   Context context(resources(options));
   context.check_deadline();
   arguments = bind_arguments(context, method.signature, std::move(arguments), std::move(keywords));
+  if (LITEVM_HAS_PTE && executable_.check_arguments) executable_.check_arguments(method, arguments);
   // The caller can also be handed tensors through the containers that it passes in.
   std::vector<Value> containers;
   std::copy_if(arguments.begin(), arguments.end(), std::back_inserter(containers),

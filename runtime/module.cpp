@@ -22,9 +22,9 @@ void Module::set_threads(size_t threads) {
 Value Module::run_method(std::string_view name, std::vector<Value> arguments,
                          KeywordArguments keywords, const CallOptions& options) {
   const std::shared_ptr<State> state = state_;
-  const Unit& unit = state->program.state_->executable.unit;
+  const Program& program = state->program;
   const Function* method =
-      unit.find_function(unit.root.as_object().class_name, state->program.method(name).name);
+      program.state_->functions[&program.method(name) - program.methods().data()];
   return state->instance.run(*method, std::move(arguments), std::move(keywords), options);
 }
 

@@ -5,6 +5,7 @@
 
 #include "core/check.h"
 #include "selected_parts.h"
+#include "serializer/model_file.h"
 
 namespace litevm {
 
@@ -23,6 +24,10 @@ namespace litevm {
 
 [[gnu::always_inline]] inline void require_saving() {
   if (!LITEVM_HAS_SAVING) refuse_left_out(ErrorKind::Save, "save models", "saving");
+}
+
+[[gnu::always_inline]] inline void require_pte() {
+  if (!LITEVM_HAS_PTE) refuse_format("pte");
 }
 
 }  // namespace litevm

@@ -1,12 +1,35 @@
 #include <algorithm>
 
 #include "ops/builtin.h"
+#include "runtime/optional_parts.h"
 #include "runtime/program_state.h"
+#include "runtime/pte_loading.h"
 #include "runtime/selection.h"
 #include "serializer/debug_records.h"
 #include "serializer/lowering.h"
 
 namespace litevm {
+namespace {
+
+std::optional<Registry> select(const std::optional<Selection>& selection, std::string_view format) {
+  if (!selection) return std::nullopt;
+  require_diagnostics("select operators at load");
+  require_format(*selection, format);
+  return selected_registry(*selection);
+}
+
+void load_ptl(LoadedModel& model, const LoadOptions& options) {
+  const ModelFile file = read_model_file(model.source);
+  LITEVM_CHECK_AS(Load, options.external_data.empty(), "it is a .ptl, which takes no .ptd file");
+  const AvailableOperators operators(options, file.format);
+  model.executable = compile(lower(file, operators.registry()), file.unbuilt_objects, options,
+                             MissingOperatorPolicy::Refuse, find_debug_info(file), &model.source,
+                             operators.registry());
+  model.operator_names = file.operator_names();
+  model.extra_files = file.extra_files;
+}
+
+}  // namespace
 
 std::vector<MethodSignature> method_signatures(const Unit& unit) {
   std::vector<MethodSignature> methods;
@@ -24,24 +47,27 @@ void fail_unknown_method(std::string_view name, const std::vector<MethodSignatur
        names.empty() ? "no methods" : names);
 }
 
+AvailableOperators::AvailableOperators(const LoadOptions& options, std::string_view format)
+    : selected_(select(options.selection, format)),
+      all_(selected_ ? *selected_ : builtin_registry(), options.operators) {}
+
+Program::State::State(LoadedModel model) : LoadedModel(std::move(model)) {
+  for (const Function& function : executable.unit.functions) {
+    if (!executable.unit.is_method(function)) continue;
+    methods.push_back(function.signature);
+    functions.push_back(&function);
+  }
+}
+
 Program Program::load(const Source& source, const LoadOptions& options) {
-  auto state = std::make_shared<State>(State{source});
+  LoadedModel model{source};
   while_loading(source, [&] {
-    const ModelFile file = read_model_file(source);
-    std::optional<Registry> selected;
-    if (options.selection) {
-      require_format(*options.selection, file.format);
-      selected = selected_registry(*options.selection);
-    }
-    const Registry registry(selected ? *selected : builtin_registry(), options.operators);
-    state->executable =
-        compile(lower(file, registry), file.unbuilt_objects, options, MissingOperatorPolicy::Refuse,
-                find_debug_info(file), &source, registry);
-    state->methods = method_signatures(state->executable.unit);
-    state->operator_names = file.operator_names();
-    state->extra_files = file.extra_files;
+    if (!is_pte(source)) return load_ptl(model, options);
+    require_pte();
+    const auto file = std::make_shared<const pte::ProgramFile>(source);
+    load_pte(model, file, file->method_names(), options);
   });
-  return Program(std::move(state));
+  return Program(std::make_shared<State>(std::move(model)));
 }
 
 Program Program::load(const std::filesystem::path& path, const LoadOptions& options) {

@@ -12,6 +12,10 @@ class Rewrite {
  public:
   Rewrite(const Source& source, const SaveOptions& options) : strips_debug_(options.strip_debug) {
     require_saving();
+    LITEVM_CHECK_AS(
+        Save, !is_pte(source),
+        "cannot write {}: it is an ExecuTorch program, and litevm writes only .ptl files",
+        source.name());
     const FileFormat loaded = is_flatbuffer(source) ? FileFormat::Flatbuffer : FileFormat::Zip;
     format_ = options.format.value_or(loaded);
     // From zip to zip, the other parts are copied without being parsed.

@@ -7,13 +7,24 @@
 #include "ops/quantized/plain_forms.h"
 #include "runtime/optional_parts.h"
 #include "serializer/lowering.h"
+#include "serializer/pte/names.h"
 #include "serializer/upgraders.h"
 
 namespace litevm {
 namespace {
 
+bool has_format(const Selection& selection, std::string_view format) {
+  if (const auto& formats = selection.formats)
+    return std::count(formats->begin(), formats->end(), format) > 0;
+  return format != "pte" || std::any_of(selection.operators.begin(), selection.operators.end(),
+                                        [](const std::string& name) {
+                                          return name.ends_with(".out") || name.ends_with("_out");
+                                        });
+}
+
 std::set<std::string> keys_in(const Selection& selection) {
   std::set<std::string> keys{"always"};
+  if (has_format(selection, "pte")) keys.insert("pte");
   if (selection.quantized_tensors) keys.insert("quantized");
   for (const std::string& name : selection.operators) {
     if (name.find("::") != std::string::npos) keys.insert(name);
@@ -44,6 +55,7 @@ std::vector<std::string> keys_of(const OpRow& row) {
       keys.emplace_back(old);
   }
   if (stands_for_opcode(row.name())) keys.emplace_back("always");
+  if (row.name() == pte::kViewOperator) keys.emplace_back("pte");
   if (std::count(quantized::kCalledByName.begin(), quantized::kCalledByName.end(), row.name()) > 0)
     keys.emplace_back("quantized");
   return keys;
@@ -80,8 +92,25 @@ bool is_left_out(const std::string& name, const std::optional<Selection>& select
 }
 
 void require_format(const Selection& selection, std::string_view format) {
-  const auto& formats = selection.formats;
-  if (formats && std::count(formats->begin(), formats->end(), format) == 0) refuse_format(format);
+  if (!has_format(selection, format)) refuse_format(format);
+}
+
+void require_backends(const Selection& selection, const std::set<std::string>& backends) {
+  const auto is_built_in = [](const std::string& name) { return name == pte::kXnnpackBackend; };
+  for (const std::string& needed : backends) {
+    const auto keeps = [&](const std::string& listed) {
+      return is_built_in(listed) == is_built_in(needed);
+    };
+    if (std::none_of(selection.backends.begin(), selection.backends.end(), keeps))
+      refuse_backend(needed);
+  }
+}
+
+std::vector<std::string> lowered_only_names(const std::optional<Selection>& selection) {
+  std::vector<std::string> names = intrinsic_operator_names();
+  if (LITEVM_HAS_PTE && (!selection || has_format(*selection, "pte")))
+    names.insert(names.end(), {std::string(pte::kViewKernel), std::string(pte::kStoreRowKernel)});
+  return names;
 }
 
 }  // namespace litevm

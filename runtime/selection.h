@@ -7,12 +7,14 @@
 
 #include <litevm/selection.h>
 
+#include <set>
+
 #include "core/registry.h"
 
 namespace litevm {
 
 // The names of its forms come first, starting with its own. The keys that are not names are
-// "always" and "quantized".
+// "always", "pte" and "quantized".
 std::vector<std::string> keys_of(const OpRow& row);
 // Its name, then the key that stands for it in a list that does not give classes.
 std::vector<std::string> keys_of(const ClassRow& row);
@@ -26,5 +28,10 @@ bool is_left_out(const std::string& name, const std::optional<Selection>& select
 
 // Throws ErrorKind::Load if such a build would not read a file of that format.
 void require_format(const Selection& selection, std::string_view format);
+// Or if it could not run delegates of these backends.
+void require_backends(const Selection& selection, const std::set<std::string>& backends);
+
+// The operators that have no row, because lowering turns them into something else.
+std::vector<std::string> lowered_only_names(const std::optional<Selection>& selection = {});
 
 }  // namespace litevm

@@ -1,6 +1,3 @@
-// The verifier proves that every table lies inside the file, and no more. Absent fields, unknown
-// union tags, indices, and tables that are named many times over are all checked here.
-
 #include "serializer/flatbuffer_model.h"
 
 #include <ptl_generated.h>
@@ -12,6 +9,7 @@
 #include "core/dtypes.h"
 #include "core/object.h"
 #include "serializer/bytes.h"
+#include "serializer/flatbuffer_fields.h"
 #include "serializer/stored_tensor.h"
 
 namespace litevm {
@@ -21,22 +19,6 @@ using flatbuffers::Offset;
 using flatbuffers::String;
 using flatbuffers::Vector;
 
-constexpr uint64_t kMostExpansion = 16;
-
-template <class T>
-const T& present(const T* field, std::string_view what) {
-  LITEVM_CHECK_AS(Load, field != nullptr, "{} is missing", what);
-  return *field;
-}
-
-template <class T>
-const T& entry(const Vector<Offset<T>>* table, uint32_t index, std::string_view what) {
-  LITEVM_CHECK_AS(Load, index < flatbuffers::VectorLength(table),
-                  "there is no {} {}; the file has {}", what, index,
-                  flatbuffers::VectorLength(table));
-  return *table->Get(index);
-}
-
 StackInstruction read_instruction(const fb::Instruction* stored) {
   const auto opcode = static_cast<StackOpcode>(stored->opcode());
   LITEVM_CHECK_AS(Load, !spelling_of(opcode).empty(), "there is no instruction with the code {}",
@@ -44,21 +26,12 @@ StackInstruction read_instruction(const fb::Instruction* stored) {
   return {opcode, stored->x(), stored->n()};
 }
 
-flatbuffers::Verifier verifier_for(std::span<const std::byte> bytes) {
-  LITEVM_CHECK_AS(Load, bytes.size() < FLATBUFFERS_MAX_BUFFER_SIZE,
-                  "it has {} bytes, and a flatbuffer must be under 2 GiB", bytes.size());
-  // Every mention of a table takes an offset, so only a file that shares tables can have more.
-  const auto most_tables = static_cast<uint32_t>(bytes.size() / sizeof(flatbuffers::uoffset_t));
-  return flatbuffers::Verifier(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size(),
-                               {.max_tables = most_tables});
-}
-
-class FlatbufferReader {
+class FlatbufferReader : FieldReader {
  public:
   explicit FlatbufferReader(const Source& source)
-      : source_(source),
-        verifier_(verifier_for(source.bytes())),
-        budget_(kMostExpansion * source.bytes().size()) {
+      : FieldReader(source.bytes().size()),
+        source_(source),
+        verifier_(verifier_for(source.bytes())) {
     check_verified(fb::VerifyModuleBuffer(verifier_));
     module_ = fb::GetModule(source.bytes().data());
   }
@@ -88,40 +61,6 @@ class FlatbufferReader {
                     "it is a flatbuffer .ptl that was truncated or damaged ({} bytes); copy or "
                     "download it again",
                     source_.bytes().size());
-  }
-
-  void spend(uint64_t amount) {
-    LITEVM_CHECK_AS(Load, amount <= budget_, "it repeats the same data too many times");
-    budget_ -= amount;
-  }
-
-  std::string_view text_of(const String* field, std::string_view what) {
-    spend(present(field, what).size());
-    return {field->c_str(), field->size()};
-  }
-
-  std::string string_of(const String* field, std::string_view what) {
-    return std::string(text_of(field, what));
-  }
-
-  // An absent list is an empty one.
-  template <class T, class Read>
-  auto read_all(const Vector<T>* items, Read read) {
-    std::vector<std::decay_t<decltype(read(items->Get(0)))>> result;
-    if (items == nullptr) return result;
-    spend(items->size() * sizeof(flatbuffers::uoffset_t));
-    result.reserve(items->size());
-    for (uint32_t i = 0; i < items->size(); ++i) result.push_back(read(items->Get(i)));
-    return result;
-  }
-
-  // Copied as bytes, since the verifier does not check that they are aligned.
-  template <class T>
-  std::vector<T> numbers(const Vector<T>* items) {
-    spend(flatbuffers::VectorLength(items) * sizeof(T));
-    std::vector<T> result(flatbuffers::VectorLength(items));
-    if (!result.empty()) std::memcpy(result.data(), items->Data(), result.size() * sizeof(T));
-    return result;
   }
 
   std::vector<std::string> strings(const Vector<uint32_t>* offsets) {
@@ -330,7 +269,6 @@ class FlatbufferReader {
 
   const Source& source_;
   flatbuffers::Verifier verifier_;
-  uint64_t budget_;  // In bytes of the file, counted each time that they are read.
   const fb::Module* module_ = nullptr;
   ModelFile file_;
   std::vector<Value> values_;

@@ -22,11 +22,13 @@ struct Signature {
   std::string_view explanation;
 };
 
-constexpr std::array<Signature, 13> kSignatures{{
-    {4, "ET12", "it is an ExecuTorch program (.pte), which this build does not read"},
-    {4, "TFL3", "it is a TensorFlow Lite model, not a .ptl"},
-    {0, "GGUF", "it is a GGUF model, not a .ptl"},
-    {8, "{\"", "it is a safetensors file, which holds weights and no code, not a .ptl"},
+constexpr std::array<Signature, 15> kSignatures{{
+    {4, "FT01", "it is a .ptd, which holds the weights of a .pte and no code"},
+    {4, "BP08", "it is a bundled ExecuTorch program, for tests; export the .pte itself"},
+    {4, "ET1", "it is an ExecuTorch program of a version that this library does not read"},
+    {4, "TFL3", "it is a TensorFlow Lite model, not a .ptl or .pte"},
+    {0, "GGUF", "it is a GGUF model, not a .ptl or .pte"},
+    {8, "{\"", "it is a safetensors file, which holds weights and no code, not a .ptl or .pte"},
     {0, "\x80\x02\x8A\x0A\x6C\xFC\x9C\x46", kCheckpoint},
     {0, "version https://git-lfs",
      "it is a Git LFS pointer, not the model itself; run `git lfs pull`"},
@@ -55,12 +57,12 @@ std::string explain(std::string_view bytes) {
   if ("PK\3\4"sv.starts_with(bytes)) return "it is truncated; copy or download it again";
   // ONNX is a protobuf that opens with the IR version and then a string field.
   if (bytes.size() > 2 && bytes[0] == '\x08' && (bytes[2] == '\x12' || bytes[2] == '\x3A')) {
-    return "it looks like an ONNX model, not a .ptl";
+    return "it looks like an ONNX model, not a .ptl or .pte";
   }
   if (is_text(bytes.substr(0, 512))) return "it is a text file, not a model";
   std::string head;
   for (const char c : bytes.substr(0, 8)) head += text(" {:02x}", static_cast<unsigned char>(c));
-  return "it is not a .ptl model: it starts with the bytes" + head;
+  return "it is not a .ptl or .pte model: it starts with the bytes" + head;
 }
 
 }  // namespace

@@ -10,6 +10,14 @@
 #include "serializer/zip_model.h"
 
 namespace litevm {
+namespace {
+
+bool has_identifier(const Source& source, std::string_view identifier) {
+  const std::string_view bytes = as_text(source.bytes());
+  return bytes.size() >= 8 && bytes.substr(4, 4) == identifier;
+}
+
+}  // namespace
 
 std::vector<std::string> ModelFile::operator_names() const {
   std::set<std::string> names;
@@ -20,8 +28,11 @@ std::vector<std::string> ModelFile::operator_names() const {
 }
 
 bool is_flatbuffer(const Source& source) {
-  const std::string_view bytes = as_text(source.bytes());
-  return bytes.size() >= 8 && bytes.substr(4, 4) == "PTMF";
+  return has_identifier(source, "PTMF");
+}
+
+bool is_pte(const Source& source) {
+  return has_identifier(source, "ET12");
 }
 
 ModelFile read_model_file(const Source& source, FileParts parts) {
@@ -39,6 +50,11 @@ ModelFile read_model_file(const Source& source, FileParts parts) {
 
 void refuse_format(std::string_view format) {
   fail(ErrorKind::Load, "the model needs the format {}, which this build lacks", format);
+}
+
+void refuse_backend(std::string_view backend) {
+  fail(ErrorKind::Load,
+       "the model needs the backend {}, which this build's operator list leaves out", backend);
 }
 
 void check_versions(const ModelFile& file) {

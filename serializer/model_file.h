@@ -52,12 +52,15 @@ struct ModelFile {
 enum class FileParts : bool { Runnable, All };
 
 bool is_flatbuffer(const Source& source);
+// Those are read by serializer/pte/, and are no ModelFile.
+bool is_pte(const Source& source);
 
 // Recognises the format by content. For anything else, the error says what the file is instead.
 ModelFile read_model_file(const Source& source, FileParts parts = FileParts::Runnable);
 
 // For one that a selective build leaves out.
 [[noreturn]] void refuse_format(std::string_view format);
+[[noreturn]] void refuse_backend(std::string_view backend);
 
 // Throws for a version that this library cannot run, giving the range that it can.
 void check_versions(const ModelFile& file);

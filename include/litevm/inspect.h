@@ -17,7 +17,8 @@ struct SubmoduleInfo {
 };
 
 struct ModelInfo {
-  std::string format;  // "ptl-zip"
+  std::string format;  // "ptl-zip", "ptl-flatbuffer" or "pte"
+  // A .pte has neither of these.
   int64_t bytecode_version = 0;
   int64_t operator_version = 0;
   std::vector<MethodSignature> methods;
@@ -29,12 +30,18 @@ struct ModelInfo {
   // What else a selective build must have for it.
   std::vector<std::string> custom_classes;  // Qualified, sorted.
   bool has_quantized_tensors = false;
+  std::vector<std::string> backends;  // Of its delegates, sorted.
+  // Those that run in place of a .pte's own operators and its XNNPACK graphs, sorted.
+  std::vector<std::string> lowered_operators;
+  // The names of the weights that a .pte keeps in a .ptd, sorted.
+  std::vector<std::string> external_data;
 };
 
 // Parses the file and runs nothing. Throws ErrorKind::Load.
 LITEVM_API ModelInfo inspect(const Source& source);
 
-// The register code of one method, or of every function if `method` is empty.
+// The register code of one method, or of every function if `method` is empty. Zeros stand in for
+// the weights of a .ptd.
 LITEVM_API std::string disassemble(const Source& source, std::string_view method = {},
                                    bool optimized = false);
 

@@ -10,6 +10,7 @@
 #include <litevm/custom_operator.h>
 #include <litevm/error.h>
 #include <litevm/escaping.h>
+#include <litevm/executorch.h>
 #include <litevm/inspect.h>
 #include <litevm/log.h>
 #include <litevm/module.h>

@@ -52,6 +52,8 @@ struct LoadOptions {
   LogCallback log;
   // Loads as a selective build made for this would.
   std::optional<Selection> selection;
+  // The .ptd files that hold weights of a .pte. The program does not name them.
+  std::vector<Source> external_data;
 };
 
 struct Parameter {
@@ -71,7 +73,7 @@ struct LITEVM_API MethodSignature {
 
 class LITEVM_API Program {
  public:
-  // Throws ErrorKind::Load.
+  // Reads a .ptl or a .pte, whatever its name. Throws ErrorKind::Load.
   static Program load(const Source& source, const LoadOptions& options = {});
   static Program load(const std::filesystem::path& path, const LoadOptions& options = {});
 
@@ -89,6 +91,7 @@ class LITEVM_API Program {
   SimdTarget simd_target() const noexcept;
 
  private:
+  friend class ExecutorchFile;
   friend class Module;
   struct State;
   explicit Program(std::shared_ptr<const State> state) : state_(std::move(state)) {}

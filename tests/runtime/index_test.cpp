@@ -3,7 +3,6 @@
 
 #include "ops/builtin.h"
 #include "runtime/selection.h"
-#include "serializer/lowering.h"
 #include "tests/support/helpers.h"
 
 namespace litevm {
@@ -19,7 +18,7 @@ std::string index_of_tables() {
       "# Each row of each table, with the keys that keep it in a selective build: see "
       "runtime/selection.h.\n"
       "# tests/runtime/index_test.cpp writes this file.\n";
-  index += line_of("intrinsic", intrinsic_operator_names());
+  index += line_of("intrinsic", lowered_only_names());
   for (const auto& [name, table] : builtin_tables()) {
     index += text("table {}\n", name);
     for (const OpRow& row : table->operators) {

@@ -38,6 +38,7 @@ void print_operators(const OpsOptions& options) {
   std::set<std::string> operators;
   std::set<std::string> formats;
   std::set<std::string> classes;
+  std::set<std::string> backends;
   bool has_quantized_tensors = false;
   if (options.builtin) {
     for (const std::string& name : builtin_operator_names(options.selection))
@@ -46,6 +47,9 @@ void print_operators(const OpsOptions& options) {
   for (const std::string& model : options.models) {
     const ModelInfo info = inspect(Source::file(model));
     operators.insert(info.operators.begin(), info.operators.end());
+    if (options.format != "text")
+      operators.insert(info.lowered_operators.begin(), info.lowered_operators.end());
+    backends.insert(info.backends.begin(), info.backends.end());
     formats.insert(info.format);
     classes.insert(info.custom_classes.begin(), info.custom_classes.end());
     has_quantized_tensors = has_quantized_tensors || info.has_quantized_tensors;
@@ -60,6 +64,7 @@ void print_operators(const OpsOptions& options) {
     print_names("formats", formats);
     print("saving: false\ndiagnostics: false\nquantized_tensors: {}\n", has_quantized_tensors);
     print_names("custom_classes", classes);
+    if (!backends.empty()) print_names("backends", backends);
   }
   print_names("operators", operators);
 }

@@ -53,8 +53,8 @@ std::vector<std::string> operators_in(const YAML::Node& node, bool is_ours) {
 std::vector<std::string> formats_in(const YAML::Node& node) {
   std::vector<std::string> formats = names_in(node);
   for (const std::string& format : formats) {
-    if (format != "ptl-zip" && format != "ptl-flatbuffer")
-      fail("it names the format {}, and litevm has: ptl-zip, ptl-flatbuffer", format);
+    if (format != "ptl-zip" && format != "ptl-flatbuffer" && format != "pte")
+      fail("it names the format {}, and litevm has: ptl-zip, ptl-flatbuffer, pte", format);
   }
   return formats;
 }
@@ -68,9 +68,9 @@ bool is_set(const YAML::Node& list, const std::string& key) {
 
 // PyTorch's lists have many keys that mean nothing here.
 void check_keys(const YAML::Node& list, bool is_ours) {
-  const std::set<std::string> ours{
-      "list_version",      "formats",        "saving",    "diagnostics",
-      "quantized_tensors", "custom_classes", "operators", "include_all_operators"};
+  const std::set<std::string> ours{"list_version", "formats",           "saving",
+                                   "diagnostics",  "quantized_tensors", "custom_classes",
+                                   "backends",     "operators",         "include_all_operators"};
   std::set<std::string> seen;
   for (const auto& entry : list) {
     const auto key = entry.first.as<std::string>();
@@ -99,6 +99,7 @@ Selection selection_in(const YAML::Node& list) {
 
   Selection selection{.quantized_tensors = is_set(list, "quantized_tensors")};
   if (list["formats"]) selection.formats = formats_in(list["formats"]);
+  if (list["backends"]) selection.backends = names_in(list["backends"]);
   if (is_set(list, "include_all_operators")) {
     selection.operators = builtin_operator_names();
     return selection;

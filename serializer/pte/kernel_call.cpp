@@ -105,7 +105,7 @@ KernelCall as_missing(const Plan& plan, const std::string& name, Values values) 
   std::sort(outs.begin(), outs.end());
   for (const ValueIndex value : values) {
     if (!std::binary_search(outs.begin(), outs.end(), value))
-      call.inputs.push_back({.value = value});
+      call.inputs.push_back({Role::Unknown, value});
   }
   return call;
 }

@@ -17,6 +17,7 @@ struct KernelCall {
       Updated,    // In place.
       Rows,       // The results of a loop, which this call adds to.
       Out,        // It is made for this call to fill.
+      Unknown,    // Of an operator that this build lacks. It may be scratch memory.
       Literal,
     };
 

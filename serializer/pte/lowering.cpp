@@ -253,8 +253,11 @@ class MethodLowering {
       case Role::Rows: return values_.rows(input.value);
       default: break;
     }
-    const Operand operand = values_.read(input.value);
     const TensorSpec* const spec = plan_.tensor(input.value);
+    if (input.role == Role::Unknown && spec != nullptr && spec->place &&
+        usage_.writes[input.value] == 0)
+      return code_.constant({});
+    const Operand operand = values_.read(input.value);
     if (input.role == Role::ReadDense && spec != nullptr) return values_.own_copy(operand, *spec);
     const Value* const known = code_.known(operand);
     std::optional<Value> fitted = known != nullptr ? coerced(*known, input.type) : std::nullopt;

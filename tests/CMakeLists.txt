@@ -23,6 +23,10 @@ foreach(layer IN LISTS LITEVM_LAYERS)
   endif()
 endforeach()
 
+# These write flatbuffers of their own.
+target_include_directories(test_serializer SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/serializer/generated)
+target_link_libraries(test_serializer PRIVATE litevm_flatbuffers)
+
 add_subdirectory(bindings/c)
 add_subdirectory(bindings/libtorch)
 if(LITEVM_BUILD_JAVA)

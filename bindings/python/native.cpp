@@ -111,17 +111,29 @@ nb::object parameters(const Instance& instance, std::string_view name) {
   return types;
 }
 
+void bind_program(nb::module_& native) {
+  nb::class_<Program>(native, "Program")
+      .def_static(
+          "load",
+          [](const Source& source, std::vector<Source> data, bool optimize,
+             const std::optional<std::string>& simd) {
+            const ReleasedGil released;
+            return Program::load(source, {.optimize = optimize,
+                                          .simd = simd_target_named(simd),
+                                          .external_data = std::move(data)});
+          },
+          "source"_a, "data"_a, "optimize"_a, "simd"_a.none());
+}
+
 void bind_instance(nb::module_& native) {
   nb::class_<Instance>(native, "Instance")
       .def(
           "__init__",
-          [](Instance* self, const Source& source, size_t threads, bool optimize,
-             const std::optional<std::string>& simd, std::optional<uint64_t> seed) {
+          [](Instance* self, const Program& program, size_t threads, std::optional<uint64_t> seed) {
             const ReleasedGil released;
-            const LoadOptions options{.optimize = optimize, .simd = simd_target_named(simd)};
-            new (self) Instance(Module(Program::load(source, options), {threads, seed}));
+            new (self) Instance(Module(program, {threads, seed}));
           },
-          "source"_a, "threads"_a, "optimize"_a, "simd"_a.none(), "seed"_a.none())
+          "program"_a, "threads"_a, "seed"_a.none())
       .def("run", &Instance::run, "name"_a, "positional"_a, "keywords"_a, "wrap_tensor"_a,
            "wrap_device"_a, "observer"_a.none())
       .def("start_profiling", &Instance::start_profiling)
@@ -190,6 +202,7 @@ void bind(nb::module_& native) {
   bind_tensor(native);
   bind_saving(native);
   bind_profile(native);
+  bind_program(native);
   bind_instance(native);
   bind_operators(native);
   native.def("version", &version);

@@ -54,10 +54,11 @@ std::vector<double> time_repeatedly(Module& module, const Call& call, std::optio
 
 void bench(const BenchOptions& options) {
   const Clock::time_point start = Clock::now();
-  Module module(load_program(options.call.model, options.call.load), options.call.module);
+  const LoadedFile file = load_file(options.call.load);
+  Module module(file.program, options.call.module);
   const double load = milliseconds_since(start);
 
-  const Call call = read_call(module, options.call);
+  const Call call = read_call(module, file.source, options.call);
   const double first = time_once(module, call);
   const std::vector<double> times = time_repeatedly(module, call, options.runs);
   const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;

@@ -1,10 +1,10 @@
 #include "tools/commands/call.h"
 
 #include <litevm/error.h>
+#include <litevm/executorch.h>
 
 #include <algorithm>
 #include <cctype>
-#include <new>
 #include <optional>
 
 #include "tools/failure.h"
@@ -55,19 +55,45 @@ std::string example_json(const Type& type) {
   }
 }
 
-[[noreturn]] void fail_for_lack_of_arguments(const MethodSignature& method,
-                                             const CallRequest& options) {
-  std::string example =
-      fmt::format("{} {} {}", options.command, shell_word(options.model), shell_word(method.name));
-  for (const Parameter& parameter : method.parameters) {
-    if (parameter.default_value) break;
-    const bool is_tensor = parameter.type.kind() == TypeKind::Tensor;
-    example += " " + (is_tensor ? "input.npy" : shell_word(example_json(parameter.type)));
+// What a .pte says of a method's inputs. A .ptl says nothing.
+std::vector<ValueInfo> described_inputs(const Source& source, const MethodSignature& method) {
+  if (!is_executorch_program(source)) return {};
+  return ExecutorchFile(source, Verification::Minimal).method_info(method.name).inputs;
+}
+
+std::string example_word(const Type& type) {
+  return type.kind() == TypeKind::Tensor ? "input.npy" : example_json(type);
+}
+
+std::string example_word(const ValueInfo& input) {
+  if (input.tensor) {
+    std::string shape;
+    for (const int64_t size : input.tensor->sizes)
+      shape += (shape.empty() ? "" : "x") + std::to_string(size);
+    return "randn:" + shape;
   }
+  const Value& value = input.exported_value;
+  if (value.is_bool()) return value.as_bool() ? "true" : "false";
+  if (value.is_str()) return json_string(value.as_str());
+  return value.is_int() || value.is_float() ? value.repr() : example_word(input.type);
+}
+
+[[noreturn]] void fail_for_lack_of_arguments(const MethodSignature& method,
+                                             const std::vector<ValueInfo>& inputs,
+                                             const CallRequest& options) {
+  std::string example = fmt::format("{} {} {}", options.command, shell_word(options.load.model),
+                                    shell_word(method.name));
+  for (size_t index = 0; index < method.parameters.size(); ++index) {
+    const Parameter& parameter = method.parameters[index];
+    if (parameter.default_value) break;
+    example += " " + shell_word(inputs.empty() ? example_word(parameter.type)
+                                               : example_word(inputs.at(index)));
+  }
+  for (const std::string& path : options.load.data) example += " --data " + shell_word(path);
   fail(
-      "{} needs arguments, and the model bundles no input for it. For example:\n  {}\n"
+      "{} needs arguments{}. For example:\n  {}\n"
       "A Tensor is a .npy, JPEG or PNG file, or random numbers such as randn:1x3x224x224.",
-      method.str(), example);
+      method.str(), inputs.empty() ? ", and the model bundles no input for it" : "", example);
 }
 
 // A file cannot tell an Optional parameter with no default from one whose default is None.
@@ -92,34 +118,25 @@ std::optional<std::vector<Value>> first_bundled_input(Module& module,
 
 }  // namespace
 
-Program load_program(const std::string& path, const LoadOptions& options) {
-  try {
-    return Program::load(std::filesystem::path(path), options);
-  } catch (const Error& error) {
-    const std::string scope = options.selection ? "in a build from that operator list, " : "";
-    throw Error(ErrorKind::Load, scope + error.message(), error.site());
-  } catch (const std::bad_alloc&) {
-    throw Error(ErrorKind::Load, path + ": out of memory while loading");
-  }
-}
-
-Call read_call(Module& module, const CallRequest& options) {
+Call read_call(Module& module, const Source& source, const CallRequest& options) {
   std::span<const std::string> words = options.words;
   const bool has_method = !words.empty() && names_method(module.program(), words[0]);
   const MethodSignature& method = module.program().method(has_method ? words[0] : "forward");
   if (has_method) words = words.subspan(1);
 
   const std::vector<Parameter>& parameters = method.parameters;
+  const std::vector<ValueInfo> inputs = described_inputs(source, method);
   if (words.empty() && std::ranges::any_of(parameters, wants_value)) {
     if (auto bundled = first_bundled_input(module, method))
       return {method.name, std::move(*bundled)};
-    if (!parameters[0].default_value) fail_for_lack_of_arguments(method, options);
+    if (!parameters[0].default_value) fail_for_lack_of_arguments(method, inputs, options);
   }
 
   Call call{method.name, {}};
   TensorReader tensors(options.image, options.module.seed.value_or(0));
   for (size_t index = 0; index < std::min(words.size(), parameters.size()); ++index) {
     const Parameter& parameter = parameters[index];
+    if (!inputs.empty()) tensors.expect(inputs.at(index).tensor);
     call.arguments.push_back(
         concerning(fmt::format("argument '{}' of {}", parameter.name, method.str()),
                    [&] { return read_argument(words[index], parameter.type, tensors); }));

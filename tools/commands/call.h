@@ -6,15 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "tools/commands/loading.h"
 #include "tools/input/image.h"
 
 namespace litevm::tools {
 
 struct CallRequest {
   std::string command;  // "lite_run", for the examples in messages.
-  std::string model;
+  LoadRequest load;
   std::vector<std::string> words;  // [METHOD] [ARG ...]
-  LoadOptions load;
   ModuleOptions module;
   ImageOptions image;
 };
@@ -24,9 +24,7 @@ struct Call {
   std::vector<Value> arguments;
 };
 
-// Any failure, even a lack of memory, is an ErrorKind::Load.
-Program load_program(const std::string& path, const LoadOptions& options);
-
-Call read_call(Module& module, const CallRequest& options);
+// `source` is the module's file.
+Call read_call(Module& module, const Source& source, const CallRequest& options);
 
 }  // namespace litevm::tools

@@ -21,6 +21,8 @@ constexpr const char* kArgumentHelp =
     "  a .npy, JPEG or PNG file, or randn:1x3x224x224, for a Tensor\n"
     "  JSON, such as 3, -0.5, true, null, '[1, 2]' or '{\"a\": 1}'\n"
     "  bare text for a str\n"
+    "For a .pte, randn:, images and JSON take the input's dtype, and its size unless one is "
+    "given.\n"
     "With no ARG, a method that needs some runs on the model's first bundled input.\n\n";
 
 constexpr const char* kStatusHelp =
@@ -100,7 +102,15 @@ void reconcile(ImageOptions& image) {
 }
 
 void add_model(CLI::App& app, std::string& model) {
-  app.add_option("MODEL", model, "A .ptl file")->required()->type_name("");
+  app.add_option("MODEL", model, "A .ptl or .pte file")->required()->type_name("");
+}
+
+void add_model_and_data(CLI::App& app, LoadRequest& load) {
+  add_model(app, load.model);
+  app.add_option("--data", load.data,
+                 "The weights of a .pte; may be repeated (default: the .ptd of MODEL's stem)")
+      ->type_name("FILE.ptd")
+      ->allow_extra_args(false);
 }
 
 void add_simd(CLI::App& app, LoadOptions& load) {
@@ -126,7 +136,7 @@ CLI::Option* add_operator_list(CLI::App& app, const std::string& help,
 
 // Makes `app` a command that calls a method.
 void add_call(CLI::App& app, CallRequest& call, std::function<void()> action) {
-  add_model(app, call.model);
+  add_model_and_data(app, call.load);
   CLI::Option* const words =
       app.add_option("ARG", CLI::callback_t(), "An optional METHOD, then its arguments")
           ->expected(-1)
@@ -135,9 +145,11 @@ void add_call(CLI::App& app, CallRequest& call, std::function<void()> action) {
   add_integer(app, "--threads", "Threads to use (default: the performance cores)", 1, kMostThreads,
               [&](int64_t threads) { call.module.threads = threads; });
   app.add_flag_callback(
-      "--no-optimize", [&] { call.load.optimize = false; }, "Run the code as the file has it");
-  add_simd(app, call.load);
-  add_operator_list(app, "Use only what a selective build from this list has", call.load.selection);
+      "--no-optimize", [&] { call.load.options.optimize = false; },
+      "Run the code as the file has it");
+  add_simd(app, call.load.options);
+  add_operator_list(app, "Use only what a selective build from this list has",
+                    call.load.options.selection);
   add_integer(app, "--seed", "Seed the model's random operators, and randn: arguments", 0,
               INT64_MAX, [&](int64_t seed) { call.module.seed = seed; });
   add_image_options(app, call.image);
@@ -203,10 +215,12 @@ void dispatch(CLI::App& app, std::vector<std::string> words) {
 }  // namespace
 
 void lite_run(std::vector<std::string> words) {
-  CLI::App app("Runs one method of a PyTorch Mobile model and prints the result.", "lite_run");
+  CLI::App app("Runs one method of a PyTorch Mobile or ExecuTorch model and prints the result.",
+               "lite_run");
   app.footer(fmt::format(
       "{}Examples:\n"
       "  lite_run model.ptl forward input.npy --output result.npz\n"
+      "  lite_run model.pte randn: --data weights.ptd\n"
       "  lite_run resnet18.ptl photo.jpg --preset imagenet --top 5 --labels labels.txt{}",
       kArgumentHelp, kStatusHelp));
 
@@ -228,7 +242,9 @@ void lite_run(std::vector<std::string> words) {
 }
 
 void lite_tool(std::vector<std::string> words) {
-  CLI::App app("Inspects, checks, converts and times PyTorch Mobile models.", "lite_tool");
+  CLI::App app(
+      "Inspects, checks and times PyTorch Mobile and ExecuTorch models, and converts .ptl files.",
+      "lite_tool");
   app.footer(fmt::format("Example:\n  lite_tool info model.ptl{}", kStatusHelp));
   app.require_subcommand(0, 1);
   app.callback([&] {
@@ -245,7 +261,8 @@ void lite_tool(std::vector<std::string> words) {
   OpsOptions listing;
   CLI::App& ops = add_command(app, "ops", "List the operators that models name",
                               "detector.ptl classifier.ptl > operators.yaml");
-  CLI::Option* const models = ops.add_option("MODEL", listing.models, ".ptl files")->type_name("");
+  CLI::Option* const models =
+      ops.add_option("MODEL", listing.models, ".ptl or .pte files")->type_name("");
   CLI::Option* const builtin =
       ops.add_flag("--builtin", listing.builtin, "List this build's operators")->excludes(models);
   add_operator_list(ops, "Of those, the ones that a selective build from this list keeps",
@@ -271,15 +288,15 @@ void lite_tool(std::vector<std::string> words) {
 
   CLI::App& checker =
       add_command(app, "verify", "Load and check a model without calling it", "model.ptl");
-  add_model(checker, model);
-  LoadOptions checking;
+  LoadRequest checking;
+  add_model_and_data(checker, checking);
   add_operator_list(checker, "Check that a selective build from this list can run it",
-                    checking.selection);
-  checker.callback([&] { verify(model, checking); });
+                    checking.options.selection);
+  checker.callback([&] { verify(checking); });
 
   ConvertOptions conversion;
   CLI::App& converter = add_command(
-      app, "convert", "Rewrite a model, in either format", "model.ptl small.ptl --strip-debug",
+      app, "convert", "Rewrite a .ptl, in either format", "model.ptl small.ptl --strip-debug",
       "OUT is replaced whole or not at all, and may be IN.\n"
       "Exit status: 0 success, 1 OUT cannot be written, 2 wrong usage, 3 IN cannot be read.\n\n");
   converter.add_option("IN", conversion.input, "A .ptl file")->required()->type_name("");

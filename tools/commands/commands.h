@@ -44,7 +44,7 @@ void bench(const BenchOptions& options);
 void print_info(const std::string& model, bool json);
 void print_operators(const OpsOptions& options);
 void print_disassembly(const std::string& model, const std::string& method, bool optimized);
-void verify(const std::string& model, const LoadOptions& options);
+void verify(const LoadRequest& request);
 void convert_model(const ConvertOptions& options);
 
 }  // namespace litevm::tools

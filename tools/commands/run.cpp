@@ -54,8 +54,9 @@ void run(const RunOptions& options) {
                                     [&] { return read_labels(*options.labels); });
   }
 
-  Module module(load_program(options.call.model, options.call.load), options.call.module);
-  Call call = read_call(module, options.call);
+  const LoadedFile file = load_file(options.call.load);
+  Module module(file.program, options.call.module);
+  Call call = read_call(module, file.source, options.call);
   Value result;
   const auto run_call = [&] {
     result = options.operator_dump ? run_and_dump(module, std::move(call), *options.operator_dump)

@@ -1,4 +1,4 @@
-// The commands that list what models need, and check a model against such a list.
+// The command that lists what models need.
 
 #include <litevm/builtin.h>
 #include <litevm/inspect.h>
@@ -67,11 +67,6 @@ void print_operators(const OpsOptions& options) {
     if (!backends.empty()) print_names("backends", backends);
   }
   print_names("operators", operators);
-}
-
-void verify(const std::string& model, const LoadOptions& options) {
-  load_program(model, options);
-  print("{}: ok\n", printable(model));
 }
 
 }  // namespace litevm::tools

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "tools/failure.h"
+#include "tools/input/dtypes.h"
 
 namespace litevm::tools {
 namespace {
@@ -67,8 +68,8 @@ void flatten(const Json& json, std::span<const int64_t> shape, std::vector<const
   for (const Json& item : json) flatten(item, shape.subspan(1), elements);
 }
 
-// The dtype is the one that torch.tensor() would choose.
-Tensor to_tensor(const Json& json) {
+// The dtype is the one expected if that can hold the numbers, or else what torch.tensor() chooses.
+Tensor to_tensor(const Json& json, std::optional<DType> expected) {
   std::vector<int64_t> shape;
   for (const Json* level = &json; level->is_array(); level = &level->front()) {
     shape.push_back(std::ssize(*level));
@@ -86,10 +87,14 @@ Tensor to_tensor(const Json& json) {
     reals.push_back(to_float(number));
     if (number.is_number_integer()) integers.push_back(to_int(number));
   }
+  if (expected && (reals.empty() || holds_fractions(*expected)))
+    return Tensor::from_values(reals, shape).to(*expected);
   if (reals.empty() || integers.size() < reals.size()) {
     return Tensor::from_values(reals, shape).to(DType::Float32);
   }
-  return Tensor::from_values(integers, shape).to(all_bool ? DType::Bool : DType::Int64);
+  const Tensor whole = Tensor::from_values(integers, shape);
+  if (expected && whole.to(*expected).to_vector<int64_t>() == integers) return whole.to(*expected);
+  return whole.to(all_bool ? DType::Bool : DType::Int64);
 }
 
 // What JSON means where the type is Any.
@@ -151,7 +156,8 @@ class Reader {
       case TypeKind::List: return read_list(json, type);
       case TypeKind::Dict: return read_dict(json, type);
       case TypeKind::Tensor:
-        return json.is_string() ? tensors_.read(json.get<std::string>()) : to_tensor(json);
+        return json.is_string() ? tensors_.read(json.get<std::string>())
+                                : to_tensor(json, tensors_.expected_dtype());
       case TypeKind::Number:
         return json.is_boolean() || json.is_number() ? read(json, Type()) : to_float(json);
       case TypeKind::Complex:

@@ -1,8 +1,10 @@
 // The tensors that a word of the command line can name: a file, or `randn:` and a shape.
 #pragma once
 
+#include <litevm/executorch.h>
 #include <litevm/tensor.h>
 
+#include <optional>
 #include <random>
 #include <string>
 
@@ -17,6 +19,12 @@ class TensorReader {
   // Whether `word` starts with `randn:` or is the path of a file, whatever the file holds.
   static bool names_tensor(const std::string& word);
 
+  // What the model's file says of the tensors read from now on. It decides what a word leaves open.
+  void expect(std::optional<TensorInfo> input) { expected_ = std::move(input); }
+  std::optional<DType> expected_dtype() const {
+    return expected_ ? std::optional(expected_->dtype) : std::nullopt;
+  }
+
   Tensor read(const std::string& word);
 
  private:
@@ -24,6 +32,7 @@ class TensorReader {
   Tensor random_normal(std::string_view sizes);
 
   ImageOptions image_;
+  std::optional<TensorInfo> expected_;
   std::mt19937_64 random_;
 };
 

@@ -1,4 +1,4 @@
-"""Run PyTorch Mobile models without PyTorch.
+"""Run PyTorch Mobile (.ptl) and ExecuTorch (.pte) models without PyTorch.
 
 model = litevm.load("model.ptl")
 scores = model(numpy.zeros((1, 3, 224, 224), numpy.float32))

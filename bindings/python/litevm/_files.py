@@ -1,13 +1,14 @@
 """Where a model is read from, and how it is written."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO, Literal
 
 from litevm import _native
 
 FilePath = str | os.PathLike[str]
 ModelSource = FilePath | bytes | bytearray | memoryview | BinaryIO
+DataSources = ModelSource | Sequence[ModelSource] | None
 FileFormat = Literal["zip", "flatbuffer"]
 ExtraFiles = Mapping[str, str | bytes]
 
@@ -40,6 +41,14 @@ def open_source(source: Any) -> _native.Source:
             expected = "a path, bytes or a binary file"
             raise TypeError(f"expected {expected}, got {type(source).__name__}") from None
     return _native.Source.memory(source, os.fsencode(name))
+
+
+def open_data(data: DataSources) -> list[_native.Source]:
+    if data is None:
+        return []
+    if isinstance(data, str | bytes | bytearray | memoryview) or not isinstance(data, Sequence):
+        return [open_source(data)]
+    return [open_source(each) for each in data]
 
 
 def save_options(

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from litevm import _files, _native
 from litevm._convert import to_numpy
-from litevm._files import ExtraFiles, FileFormat, FilePath, ModelSource
+from litevm._files import DataSources, ExtraFiles, FileFormat, FilePath, ModelSource
 from litevm._profile import Profile
 
 Observer = Callable[[str, str, tuple[Any, ...]], object]
@@ -151,30 +151,39 @@ class Module:
         return f"<litevm.Module {'; '.join(self.signatures.values())}>"
 
 
+def thread_count(threads: int | None) -> int:
+    threads = 0 if threads is None else operator.index(threads)
+    if not 0 <= threads <= _MAX_THREADS:
+        raise ValueError(f"threads must be between 0 and {_MAX_THREADS}, got {threads}")
+    return threads
+
+
 def load(
     source: ModelSource,
     threads: int | None = None,
     optimize: bool = True,
     *,
+    data: DataSources = None,
     simd: str | None = None,
     seed: int | None = None,
 ) -> Module:
-    """Load a model. Raises `Error` if it is missing, damaged or beyond this build.
+    """Load a .ptl or a .pte. Raises `Error` if it is missing, damaged or beyond this build.
 
     Args:
         source: A path, which is mapped, or bytes or a binary file, which are copied.
         threads: By default, or if 0, the number of performance cores that this process may use.
         optimize: Whether to run the optimiser, which changes only speed and rounding.
+        data: The .ptd file that holds the weights of a .pte, as for `source`, or a list of them.
         simd: One of `simd_targets()`. By default, the fastest.
         seed: Random operators then draw what they would after `torch.manual_seed(seed)`.
     """
-    threads = 0 if threads is None else operator.index(threads)
-    if not 0 <= threads <= _MAX_THREADS:
-        raise ValueError(f"threads must be between 0 and {_MAX_THREADS}, got {threads}")
+    threads = thread_count(threads)
     if simd is not None and simd not in simd_targets():
         raise ValueError(f"simd must be one of {simd_targets()} on this machine, got {simd!r}")
     seed = None if seed is None else operator.index(seed) % 2**64
-    return Module(_native.Instance(_files.open_source(source), threads, bool(optimize), simd, seed))
+    opened = _files.open_source(source)
+    program = _native.Program.load(opened, _files.open_data(data), bool(optimize), simd)
+    return Module(_native.Instance(program, threads, seed))
 
 
 def export_operator_list(module: Module) -> set[str]:

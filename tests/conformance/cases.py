@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +23,7 @@ class Call:
     args: list[Any]
     expected: Any
     strides: Strides | None = None
+    executorch: Any = None  # What ExecuTorch's runtime gave, if it made this call.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class Case:
     atol: float
     calls: list[Call]
     stateful: bool = True  # Whether a call's result depends on the calls before it.
+    model: str = MODEL_FILE
+    data: list[str] = field(default_factory=list)  # The .ptd files that a .pte needs.
+    backends: list[str] = field(default_factory=list)  # Those that an app must register.
 
 
 class Deviation(NamedTuple):
@@ -119,6 +123,7 @@ def write_case(directory: Path, case: Case) -> None:
             "args": [_encode(to_numpy(arg), directory, inputs) for arg in call.args],
             "expected": _encode(to_numpy(call.expected), directory, outputs),
             "strides": call.strides,
+            "executorch": _encode(to_numpy(call.executorch), directory, outputs),
         }
         for call in case.calls
     ]
@@ -137,6 +142,7 @@ def read_case(directory: Path) -> Case:
             args=[_decode(arg, directory) for arg in call["args"]],
             expected=_decode(call["expected"], directory),
             strides=call.get("strides"),
+            executorch=_decode(call.get("executorch"), directory),
         )
         for call in fields["calls"]
     ]

@@ -6,29 +6,49 @@ import shlex
 import sys
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import Any
 
 import cases
-from runtimes import RUNTIMES
+from runtimes import RUNTIMES, Run
 
 Verdict = tuple[bool, str]
+
+
+def _check_refusal(run: Run, case: cases.Case) -> Verdict:
+    """A program has none of an app's backends, and must say which ones the file needs."""
+    try:
+        run(case.method, *case.calls[0].args)
+    except RuntimeError as error:
+        named = all(backend in str(error) for backend in case.backends)
+        ok = named and str(error).startswith("exit status 1:")
+        return ok, "refused for lack of its backends" if ok else str(error)
+    return False, "ran without its backends"
+
+
+def _deviations(result: Any, strides: cases.Strides, call: cases.Call, case: cases.Case):
+    yield cases.compare(result, call.expected, case.rtol, case.atol)
+    if call.executorch is not None:
+        ratio, detail = cases.compare(result, call.executorch, case.rtol, case.atol)
+        yield cases.Deviation(ratio, f"against ExecuTorch, {detail}")
+    if call.strides is not None:
+        yield cases.compare_strides(strides, call.strides)
 
 
 def run_case(options: argparse.Namespace, directory: Path) -> Verdict:
     case = cases.read_case(directory)
     if not case.calls:
         return False, "the case has no calls"
-    run = RUNTIMES[options.runtime](directory / cases.MODEL_FILE, options)
+    run = RUNTIMES[options.runtime](directory, case, options)
+    if case.backends and options.runtime == "lite_run":
+        return _check_refusal(run, case)
     # Each run of a program starts from the model's saved state.
     calls = case.calls[:1] if case.stateful and options.runtime == "lite_run" else case.calls
     worst = 0.0
     for index, call in enumerate(calls):
-        result, strides = run(case.method, *call.args)
-        deviation = cases.compare(result, call.expected, case.rtol, case.atol)
-        worst = max(worst, deviation.ratio)
-        if deviation.ok and call.strides is not None:
-            deviation = cases.compare_strides(strides, call.strides)
-        if not deviation.ok:
-            return False, f"call {index}: {deviation.detail[:300]}"
+        for deviation in _deviations(*run(case.method, *call.args), call, case):
+            if not deviation.ok:
+                return False, f"call {index}: {deviation.detail[:300]}"
+            worst = max(worst, deviation.ratio)
     return True, f"{len(calls)} of {len(case.calls)} calls, error {worst:.2g} of tolerance"
 
 

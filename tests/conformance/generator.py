@@ -6,7 +6,9 @@ import time
 import traceback
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -14,8 +16,11 @@ from lite import REFERENCE_ENGINE
 from recipes import Catalog, Recipe
 from recording import record
 
+# Takes what a recipe built, its group and the directory to write. Returns a note.
+Recorder = Callable[[Any, str, Path], str]
 
-def _generate(recipe: Recipe, directory: Path) -> tuple[str, str]:
+
+def _generate(recipe: Recipe, directory: Path, recorder: Recorder) -> tuple[str, str]:
     """Return the outcome and a note. A case that fails leaves no directory behind."""
     if reason := recipe.skip_reason():
         return "skipped", reason
@@ -26,7 +31,7 @@ def _generate(recipe: Recipe, directory: Path) -> tuple[str, str]:
     start = time.monotonic()
     try:
         with torch.no_grad():
-            note = record(recipe.build(), recipe.group, directory)
+            note = recorder(recipe.build(), recipe.group, directory)
     except Exception as error:
         traceback.print_exc()
         shutil.rmtree(directory)
@@ -34,7 +39,7 @@ def _generate(recipe: Recipe, directory: Path) -> tuple[str, str]:
     return "written", f"{note}, {time.monotonic() - start:.1f} s"
 
 
-def main(catalogs: list[Catalog]) -> int:
+def main(catalogs: list[Catalog], recorder: Recorder = record) -> int:
     recipes = [recipe for catalog in catalogs for recipe in catalog.recipes]
     parser = argparse.ArgumentParser(description="Export models and record reference outputs.")
     parser.add_argument("out_dir", type=Path, nargs="?")
@@ -55,7 +60,7 @@ def main(catalogs: list[Catalog]) -> int:
     ]
     if options.list:
         for recipe in chosen:
-            print(f"{recipe.name:32} {recipe.group:9} {' '.join(recipe.needs)}".rstrip())
+            print(f"{recipe.name:32} {recipe.group:13} {' '.join(recipe.needs)}".rstrip())
         return 0
     if options.out_dir is None:
         parser.error("out_dir is required")
@@ -63,7 +68,7 @@ def main(catalogs: list[Catalog]) -> int:
     warnings.simplefilter("ignore")  # Every export step warns that it is deprecated.
     outcomes: Counter[str] = Counter()
     for recipe in chosen:
-        outcome, note = _generate(recipe, options.out_dir / recipe.name)
+        outcome, note = _generate(recipe, options.out_dir / recipe.name, recorder)
         outcomes[outcome] += 1
         print(f"{outcome:7} {recipe.name}: {note}", flush=True)
     print(", ".join(f"{outcomes[key]} {key}" for key in ("written", "skipped", "failed")))

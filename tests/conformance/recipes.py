@@ -42,7 +42,7 @@ class Export:
     bytecode_version: int | None = None
 
 
-Builder = Callable[[], Export]
+Builder = Callable[[], Any]  # Gives an Export, or its like for another format.
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,7 @@
 """Save a module as a .ptl file and record what the lite interpreter computes from that file."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from torch.jit import mobile
 
 import cases
 from lite import LiteModel
-from recipes import Args, Export
+from recipes import Args, Export, Inputs
 
 MIN_CONTRAST = 100.0  # Tolerances between the results for two different inputs.
 MIN_CONTRAST_INT8 = 4.0
@@ -43,21 +45,28 @@ def _jittered(value: Any, rng: np.random.Generator) -> Any:
     return value
 
 
-def _check_fitness(export: Export, path: Path, results: list[Any]) -> str:
-    def distance(got: Any, want: Any) -> float:
-        return cases.compare(got, want, export.rtol, export.atol).ratio
+def check_fitness(
+    run: Callable[[list[Args]], list[Any]],
+    inputs: Inputs,
+    results: list[Any],
+    tolerance: tuple[float, float],
+    is_int8: bool,
+) -> str:
+    """`run` makes calls on a fresh copy of the model, and `tolerance` is rtol and atol."""
 
-    calls = export.inputs.calls
+    def distance(got: Any, want: Any) -> float:
+        return cases.compare(got, want, *tolerance).ratio
+
+    calls = inputs.calls
     if not any(calls):
         return "takes no arguments"
-    is_int8 = any(name.startswith("quantized::") for name in LiteModel(path).operators())
-    (probed,) = _run(path, export.method, [export.inputs.probe or calls[1]])
+    (probed,) = run([inputs.probe or calls[1]])
     contrast = distance(probed, results[0])
     if contrast < (MIN_CONTRAST_INT8 if is_int8 else MIN_CONTRAST):
         raise UnfitCase(f"different inputs give results only {contrast:.3g} tolerances apart")
     if not is_int8:
         noisy_calls = _jittered(cases.to_numpy(calls), np.random.default_rng(0))
-        jitter = distance(_run(path, export.method, noisy_calls), results)
+        jitter = distance(run(noisy_calls), results)
         if jitter > MAX_JITTER:
             raise UnfitCase(f"input noise of 1e-6 moves the result by {jitter:.3g} tolerances")
     return f"contrast {contrast:.3g}"
@@ -94,7 +103,13 @@ def record(export: Export, group: str, directory: Path) -> str:
     path = directory / cases.MODEL_FILE
     _save(export, path)
     calls = _record_calls(export, path)
-    note = _check_fitness(export, path, [call.expected for call in calls])
+    note = check_fitness(
+        partial(_run, path, export.method),
+        export.inputs,
+        [call.expected for call in calls],
+        (export.rtol, export.atol),
+        is_int8=any(name.startswith("quantized::") for name in LiteModel(path).operators()),
+    )
     stateful = _is_stateful(export, path, calls)
     version = str(torch.__version__)
     case = cases.Case(export.method, group, version, export.rtol, export.atol, calls, stateful)

@@ -1,4 +1,4 @@
-"""The ways to run a model. Each loads a file and gives a function that calls its methods."""
+"""The ways to run a model. Each loads a case and gives a function that calls its methods."""
 
 import itertools
 import json
@@ -12,16 +12,22 @@ from typing import Any
 
 import numpy as np
 
-from cases import Strides, strides_of
+from backends import BACKENDS
+from cases import Case, Strides, strides_of
 
 # Takes a method's name and its arguments.
 Run = Callable[..., tuple[Any, Strides]]
 
 
-def _load_litevm(path: Path, options: Namespace) -> Run:
+def _load_litevm(directory: Path, case: Case, options: Namespace) -> Run:
     import litevm
 
-    model = litevm.load(path, options.threads, not options.no_optimize, simd=options.simd)
+    for name in case.backends:
+        litevm.register_backend(name, BACKENDS[name]())
+    path, data = directory / case.model, [directory / name for name in case.data]
+    model = litevm.load(
+        path, options.threads, not options.no_optimize, simd=options.simd, data=data
+    )
 
     def run(method: str, *args: Any) -> tuple[Any, Strides]:
         result = model.run_method(method, *args)
@@ -30,10 +36,10 @@ def _load_litevm(path: Path, options: Namespace) -> Run:
     return run
 
 
-def _load_torch(path: Path, _options: Namespace) -> Run:
+def _load_torch(directory: Path, case: Case, _options: Namespace) -> Run:
     from lite import LiteModel
 
-    return LiteModel(path).run_with_strides
+    return LiteModel(directory / case.model).run_with_strides
 
 
 def _from_json(value: Any, arrays: Iterator[np.ndarray], strides: Strides) -> Any:
@@ -84,8 +90,11 @@ def _run_program(
             return _from_json(json.loads(finished.stdout), arrays, strides), strides
 
 
-def _load_program(path: Path, options: Namespace) -> Run:
+def _load_program(directory: Path, case: Case, options: Namespace) -> Run:
+    path = directory / case.model
     command = [*options.emulator, options.program, str(path)]
+    for name in case.data:
+        command += ["--data", str(directory / name)]
     if options.no_optimize:
         command.append("--no-optimize")
     if options.threads:
@@ -100,7 +109,7 @@ def _load_program(path: Path, options: Namespace) -> Run:
     return partial(_run_program, command, options.timeout)
 
 
-RUNTIMES: dict[str, Callable[[Path, Namespace], Run]] = {
+RUNTIMES: dict[str, Callable[[Path, Case, Namespace], Run]] = {
     "litevm": _load_litevm,
     "lite_run": _load_program,
     "torch": _load_torch,

@@ -205,7 +205,7 @@ def run_litevm(path: Path, calls: list[Call], data: Sequence[Path] = (), **setti
     """The result of each call in turn on one module, loaded with litevm.load's settings."""
     import litevm
 
-    module = litevm.load(path, **settings, **({"data": list(data)} if data else {}))
+    module = litevm.load(path, data=list(data), **settings)
     return [module.run_method(call.method, *tree_leaves(_copied(call.args))) for call in calls]
 
 

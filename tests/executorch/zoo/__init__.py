@@ -1,0 +1,1 @@
+"""The recipes of the .pte conformance cases, one module per group."""

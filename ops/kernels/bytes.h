@@ -30,7 +30,7 @@ struct BytePair {
   ByteOutput output;
   float factor = 1;
   std::array<float, 2> scales{};
-  std::array<int32_t, 2> multipliers{};  // At most 2^22.
+  std::array<int32_t, 2> multipliers{};  // At most 2^22 in size. The first is positive.
   int shift = 1;
   bool rounds_halves_up = false;  // If not, a fixed sum rounds them away from zero.
 };

@@ -32,10 +32,11 @@ HWY_INLINE void dequantize_with(D d, const uint8_t* from, int64_t count, ByteEnc
   }
 }
 
-void quantize_run(const float* from, int64_t count, ByteEncoding encoding, uint8_t* to) {
+void quantize_run(const float* from, int64_t count, ByteEncoding encoding, float multiplier,
+                  uint8_t* to) {
   const int32_t flip = flip_of(encoding);
   const Narrower narrower(encoding.zero_point + flip, 0, flip);
-  const Vector inverse = hn::Set(Floats(), 1 / encoding.scale);
+  const Vector inverse = hn::Set(Floats(), multiplier);
   const auto quantize_strip = [&](const float* reals, int64_t wanted, uint8_t* bytes) HWY_ATTR {
     hn::Vec<Ints> steps[4];
     LITEVM_UNROLLED
@@ -86,7 +87,12 @@ namespace litevm::kernels {
 
 void quantize_bytes(SimdTarget target, const float* from, int64_t count, ByteEncoding encoding,
                     uint8_t* to) {
-  LITEVM_DISPATCH(target, quantize_run)(from, count, encoding, to);
+  quantize_bytes(target, from, count, encoding, 1 / encoding.scale, to);
+}
+
+void quantize_bytes(SimdTarget target, const float* from, int64_t count, ByteEncoding encoding,
+                    float multiplier, uint8_t* to) {
+  LITEVM_DISPATCH(target, quantize_run)(from, count, encoding, multiplier, to);
 }
 
 void dequantize_bytes(SimdTarget target, const uint8_t* from, int64_t count, ByteEncoding encoding,

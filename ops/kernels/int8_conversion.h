@@ -17,6 +17,9 @@ struct ByteEncoding {
 // Multiplies by 1 / scale, rounds halves to even and saturates. NaN gives the highest byte.
 void quantize_bytes(SimdTarget target, const float* from, int64_t count, ByteEncoding encoding,
                     uint8_t* to);
+// For a scale that is itself the rounded inverse of `multiplier`.
+void quantize_bytes(SimdTarget target, const float* from, int64_t count, ByteEncoding encoding,
+                    float multiplier, uint8_t* to);
 
 void dequantize_bytes(SimdTarget target, const uint8_t* from, int64_t count, ByteEncoding encoding,
                       float* to);

@@ -44,22 +44,6 @@ struct Operands {
   bool relu;
 };
 
-// The sum as QNNPACK computes it for quint8 and XNNPACK for qint8, if the scales are in range.
-std::optional<BytePair> fixed_point_sum(const Operands& operands) {
-  std::array<float, 2> ratios = operands.scales();
-  for (float& ratio : ratios) {
-    ratio /= operands.result_scale();
-    if (!(ratio >= 0x1p-14F && ratio < 0x1p8F)) return std::nullopt;
-  }
-  BytePair pair = operands.pair(BytePair::Kind::FixedSum, 1);
-  pair.rounds_halves_up = operands.dtype == DType::QInt8;
-  pair.shift = (pair.rounds_halves_up ? 20 : 21) - std::ilogb(std::max(ratios[0], ratios[1]));
-  if (pair.shift > 31) return std::nullopt;
-  for (size_t i = 0; i < 2; ++i)
-    pair.multipliers[i] = static_cast<int32_t>(std::lrint(std::ldexp(ratios[i], pair.shift)));
-  return pair;
-}
-
 // `uses_engine` says whether PyTorch would hand the call to QNNPACK or XNNPACK.
 void add_into(const Context& context, const Tensor& result, const Tensor& a, const Tensor& b,
               const Operands& operands, bool uses_engine) {
@@ -70,9 +54,10 @@ void add_into(const Context& context, const Tensor& result, const Tensor& a, con
           (dequantize_value(left, operands.a) + dequantize_value(right, operands.b)) * inverse);
     });
   }
-  const std::optional<BytePair> fixed = uses_engine ? fixed_point_sum(operands) : std::nullopt;
+  BytePair pair = operands.pair(BytePair::Kind::RealSum, inverse);
+  pair.rounds_halves_up = operands.dtype == DType::QInt8;  // PyTorch gives those to XNNPACK.
   combine_levels(context, result, a, b,
-                 fixed.value_or(operands.pair(BytePair::Kind::RealSum, inverse)));
+                 uses_engine ? in_fixed_point(pair, operands.result_scale()) : pair);
 }
 
 void multiply_into(const Context& context, const Tensor& result, const Tensor& a, const Tensor& b,

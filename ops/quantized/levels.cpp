@@ -127,6 +127,22 @@ Tensor clamp_levels(Context& context, Activation self, Limits limits) {
   return mapping.result;
 }
 
+kernels::BytePair in_fixed_point(const kernels::BytePair& sum, float result_scale) {
+  std::array<float, 2> ratios = sum.scales;
+  for (float& ratio : ratios) {
+    ratio /= result_scale;
+    if (!(std::abs(ratio) >= 0x1p-14F && std::abs(ratio) < 0x1p8F)) return sum;
+  }
+  kernels::BytePair pair = sum;
+  pair.kind = kernels::BytePair::Kind::FixedSum;
+  pair.shift =
+      (pair.rounds_halves_up ? 20 : 21) - std::ilogb(std::max(ratios[0], std::abs(ratios[1])));
+  if (ratios[0] < 0 || pair.shift > 31) return sum;
+  for (size_t i = 0; i < 2; ++i)
+    pair.multipliers[i] = static_cast<int32_t>(std::lrint(std::ldexp(ratios[i], pair.shift)));
+  return pair;
+}
+
 void combine_levels(const Context& context, const Tensor& result, const Tensor& a, const Tensor& b,
                     FunctionRef<int64_t(int64_t, int64_t)> function) {
   dispatch(StoredElements(), as_integers(result).dtype(), [&]<class T>() {

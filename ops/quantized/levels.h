@@ -37,6 +37,10 @@ Tensor map_reals(Context& context, Activation self, QParams result,
                  FunctionRef<float(float)> function);
 Tensor clamp_levels(Context& context, Activation self, Limits limits);
 
+// A real sum as QNNPACK computes it, or XNNPACK if it rounds halves up. It stays real if its scales
+// are out of their range. Only the second scale may be negative.
+kernels::BytePair in_fixed_point(const kernels::BytePair& sum, float result_scale);
+
 // Both broadcast `a` and `b` to `result`, and all three have one dtype.
 void combine_levels(const Context& context, const Tensor& result, const Tensor& a, const Tensor& b,
                     FunctionRef<int64_t(int64_t, int64_t)> function);

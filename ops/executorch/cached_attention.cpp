@@ -46,6 +46,7 @@ Tensor update_cache_at(Context& context, const Tensor& value, const Tensor& cach
   LITEVM_CHECK(indices.shape() == IntSpan(value.shape().first(2)),
                "values of shape {} cannot have indices of shape {}", value.shape(),
                indices.shape());
+  LITEVM_CHECK(indexing::is_index_dtype(indices.dtype()), "indices cannot be {}", indices.dtype());
   check_writable(cache);
   indexing::check_no_overlap(cache, value);
   const Tensor offsets = indexing::zero_offsets(context, indices.shape());
@@ -100,9 +101,10 @@ Tensor attend_to_cache(Context& context, const Tensor& query, const Tensor& key_
       is_floating(query.dtype()) && key.dtype() == query.dtype() && value.dtype() == query.dtype(),
       "expected one floating dtype, got {}, {} and {}", query.dtype(), key.dtype(), value.dtype());
   LITEVM_CHECK(!mask || !is_causal, "attn_mask cannot be given with is_causal");
-  LITEVM_CHECK(!mask || (mask->rank() == 2 && is_floating(mask->dtype())),
-               "expected a floating matrix as attn_mask, got {} of shape {}", mask->dtype(),
-               mask->shape());
+  const Dims scores{queries, key.size(1)};
+  LITEVM_CHECK(!mask || (mask->shape() == IntSpan(scores) && is_floating(mask->dtype())),
+               "expected a floating attn_mask of shape {}, got {} of shape {}", scores,
+               mask->dtype(), mask->shape());
   Tensor result = context.empty(query.shape(), query.dtype());
   if (result.numel() == 0) return result;
 

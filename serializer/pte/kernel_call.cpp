@@ -81,7 +81,8 @@ std::optional<KernelCall> as_functional(const Plan& plan, const KernelCall& writ
     }
   }
   if (unused != 0) return std::nullopt;
-  if (call.callee == "aten::as_strided_copy") call.inputs.front().role = Role::ReadDense;
+  if (call.callee == "aten::as_strided_copy" || call.callee == "aten::_pdist_forward")
+    call.inputs.front().role = Role::ReadDense;
   return call;
 }
 

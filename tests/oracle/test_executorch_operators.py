@@ -250,3 +250,14 @@ def test_positions_outside_a_cache_are_refused(start):
     assert not cache.any()
     check_refused("cannot hold", "llama::update_cache", value[:, :, :1], cache, 0)
     check_refused("do not fit together", "llama::custom_sdpa", value[:, :, :1], cache, cache, 0)
+
+
+def test_a_mask_or_indices_of_the_wrong_kind_are_refused():
+    cache, value = torch.zeros(1, 6, 2, 4), torch.ones(1, 1, 2, 4)
+    attend = "llama::custom_sdpa", value, cache, cache, 0
+    check_refused("attn_mask of shape", *attend, torch.zeros(2, 6))
+    check_refused("attn_mask of shape", *attend, torch.zeros(1, 6, dtype=torch.bool))
+    check_refused("with is_causal", *attend, torch.zeros(1, 6), 0.0, True)
+    update = "llama::update_cache_with_indices", value, cache, 0
+    check_refused("cannot be float32", *update, torch.zeros(1, 1))
+    check_refused("indices of shape", *update, torch.zeros(1, 2, dtype=torch.int64))

@@ -231,7 +231,7 @@ std::pair<Dims, Affine> in_groups(Context& context, IntSpan shape, const Affine&
   };
   Affine columns{column(affine.scales)};
   if (affine.zero_points) columns.zero_points = column(*affine.zero_points);
-  return {{groups, group_size}, std::move(columns)};
+  return {Dims{groups, group_size}, std::move(columns)};
 }
 
 Tensor dequantize_groups(Context& context, const Tensor& integers, const Affine& affine,

@@ -13,8 +13,6 @@ from operator_programs import PROGRAMS
 
 # ExecuTorch's remainder has the sign of the dividend, and it copies only to and from real devices.
 EAGER_ONLY = {*operator_cases.EAGER_ONLY, "negative_items", "device_copies"}
-# The loader turns these into instructions, so they are not operators.
-LOWERED = {"executorch_prim::et_view.default", "executorch_prim::et_copy_index.tensor"}
 # The exporter has no name for these. tests/oracle compares them with Python.
 NOT_EXPORTABLE = {"executorch_prim::floordiv.int", "executorch_prim::mod.int"}
 
@@ -53,7 +51,7 @@ def test_the_strides_of_inputs_change_no_result(name):
 
 
 def test_litevm_has_every_operator_that_executorch_has(registered):
-    assert registered - set(_native.operator_names()) <= LOWERED
+    assert sorted(registered - set(_native.operator_names())) == []
 
 
 def test_the_programs_call_every_operator_that_executorch_has(registered):

@@ -62,6 +62,14 @@ class PteBuilder {
     const auto index = static_cast<int32_t>(operators_.size() - 1);
     emit(pte::fb::CreateKernelCallDirect(out_, index, &arguments));
   }
+  void delegate(const char* backend, const std::vector<uint8_t>& payload,
+                const Indices& arguments) {
+    const auto index = static_cast<uint32_t>(delegates_.size());
+    payloads_.push_back(pte::fb::CreateBufferDirect(out_, &payload));
+    const auto place = pte::fb::CreatePayloadPlace(out_, false, index);
+    delegates_.push_back(pte::fb::CreateDelegateDirect(out_, backend, place));
+    emit(pte::fb::CreateDelegateCallDirect(out_, static_cast<int32_t>(index), &arguments));
+  }
   void move(int32_t from, int32_t to) { emit(pte::fb::CreateMove(out_, from, to)); }
   void jump_unless(int32_t condition, int32_t target) {
     emit(pte::fb::CreateJumpUnless(out_, condition, target));
@@ -72,9 +80,9 @@ class PteBuilder {
     const std::vector<int64_t> arena_sizes{0, 1024};
     const std::vector chains{pte::fb::CreateChainDirect(out_, &code_)};
     const std::vector methods{pte::fb::CreateMethodDirect(
-        out_, name, &values_, &inputs, &outputs, &chains, &operators_, nullptr, &arena_sizes)};
-    pte::fb::FinishProgramBuffer(out_,
-                                 pte::fb::CreateProgramDirect(out_, 0, &methods, &constants_));
+        out_, name, &values_, &inputs, &outputs, &chains, &operators_, &delegates_, &arena_sizes)};
+    pte::fb::FinishProgramBuffer(
+        out_, pte::fb::CreateProgramDirect(out_, 0, &methods, &constants_, &payloads_));
     return Source::memory(std::as_bytes(std::span(out_.GetBufferPointer(), out_.GetSize())));
   }
 
@@ -95,6 +103,8 @@ class PteBuilder {
   std::vector<flatbuffers::Offset<pte::fb::Buffer>> constants_{pte::fb::CreateBuffer(out_)};
   std::vector<flatbuffers::Offset<pte::fb::Value>> values_;
   std::vector<flatbuffers::Offset<pte::fb::Operator>> operators_;
+  std::vector<flatbuffers::Offset<pte::fb::Buffer>> payloads_;
+  std::vector<flatbuffers::Offset<pte::fb::Delegate>> delegates_;
   std::vector<flatbuffers::Offset<pte::fb::Instruction>> code_;
 };
 

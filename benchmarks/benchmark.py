@@ -9,7 +9,8 @@ import platform
 import re
 import subprocess
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import litevm
@@ -18,12 +19,14 @@ from chart import draw_chart
 from exports import export
 from figures import Figures
 from measure import Bench, Effort
+from pte_report import print_pte_report
 from report import print_report
-from runners import LIBRARIES, PEER_FILES, Workers
-from suite import LOOPS, MODELS, ROOT, SCALINGS, Case, is_int8
+from runners import LIBRARIES, PEER_FILES, PTE_RUNNERS, Workers
+from suite import LOOPS, MODELS, PTE_MODELS, ROOT, SCALINGS, Case, is_int8
 
 SECTIONS = ("latency", "avx2", "start-up", "memory", "loops", "scaling")
 QUICK_MODELS = ("mobilenet_v2", "mobilenet_v2_int8")
+QUICK_PTE_MODELS = ("mobilenet_v3_small",)
 
 
 def positive(text: str) -> int:
@@ -58,7 +61,13 @@ def parse_options() -> argparse.Namespace:
     add("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
     add("--threads", nargs="+", type=positive, default=[1, 2], metavar="N", help="by default 1 2")
     add("--rounds", type=positive, metavar="N", help="turns for each runner; by default 9")
-    add("--quick", action="store_true", help="two models and one round, to see that all runs")
+    add(
+        "--pte",
+        action="store_true",
+        help="instead, time ExecuTorch's files in both runtimes, and the .ptl, on one thread; "
+        f"the models are {' '.join(PTE_MODELS)}",
+    )
+    add("--quick", action="store_true", help="a model or two, and one round, to see that all runs")
     add(
         "--cache", type=Path, default=ROOT / "build/benchmark", metavar="FOLDER", help="for exports"
     )
@@ -68,10 +77,14 @@ def parse_options() -> argparse.Namespace:
         "--chart", type=Path, metavar="FILE", help="draw an SVG; the README's is docs/benchmark.svg"
     )
     options = parser.parse_args()
+    if options.pte:
+        if options.chart or any(map(is_int8, options.models or ())):
+            parser.error("--pte draws no chart, and takes only float models")
+        options.models = options.models or list(QUICK_PTE_MODELS if options.quick else PTE_MODELS)
     options.models = options.models or list(QUICK_MODELS if options.quick else MODELS)
     options.rounds = options.rounds or (1 if options.quick else 9)
     options.cache = options.cache.resolve()
-    options.json = options.json or options.cache / "figures.json"
+    options.json = options.json or options.cache / f"{'pte_' if options.pte else ''}figures.json"
     for name in ("models", "runtimes", "threads"):
         setattr(options, name, list(dict.fromkeys(getattr(options, name))))
     return options
@@ -107,20 +120,37 @@ def plan_cases(options: argparse.Namespace) -> dict[str, list[str]]:
     return {section: cases[section] if section in options.sections else [] for section in SECTIONS}
 
 
-def measure(options: argparse.Namespace) -> Figures:
-    cache, libraries, plan = options.cache, options.runtimes, plan_cases(options)
+@contextmanager
+def open_bench(
+    options: argparse.Namespace, names: list[str], files: list[tuple[str, str]]
+) -> Iterator[Bench]:
+    """First exports these cases, with the peers' files that `export` takes."""
+    cache = options.cache
     cache.mkdir(parents=True, exist_ok=True)
-    peers_python = find_peers_python(libraries)
-    names = dict.fromkeys(name for section in plan.values() for name in section)
-    export([Case(cache / name) for name in names], libraries, peers_python)
+    peers_python = find_peers_python([library for library, _ in files])
+    export([Case(cache / name) for name in names], files, peers_python)
 
     peak = programs.measure_peak_multiply_adds(cache)
     figures = Figures(cpu_name(), litevm.simd_targets()[0], peak)
     effort = Effort(options.rounds, turn_seconds=0.06, start_ups=min(options.rounds, 3))
     with ExitStack() as owner:
         log = owner.enter_context((cache / "runtimes.log").open("w"))
-        workers = Workers(owner, peers_python, log)
-        bench = Bench(cache, workers, effort, figures)
+        yield Bench(cache, Workers(owner, peers_python, log), effort, figures)
+
+
+def measure_pte(options: argparse.Namespace) -> Figures:
+    files = [(each.library, each.file) for each in PTE_RUNNERS if each.library in PEER_FILES]
+    with open_bench(options, options.models, files) as bench:
+        for name in options.models:
+            bench.time_runners(name, PTE_RUNNERS)
+    return bench.figures
+
+
+def measure(options: argparse.Namespace) -> Figures:
+    libraries, plan = options.runtimes, plan_cases(options)
+    names = list(dict.fromkeys(name for section in plan.values() for name in section))
+    files = [(library, file) for library, file in PEER_FILES.items() if library in libraries]
+    with open_bench(options, names, files) as bench:
         for name in plan["latency"]:
             bench.time_calls(name, libraries, options.threads)
         for name in plan["avx2"]:
@@ -133,7 +163,7 @@ def measure(options: argparse.Namespace) -> Figures:
             bench.time_calls(name, [each for each in libraries if each not in PEER_FILES], [1])
         for name in dict.fromkeys(plan["scaling"]):
             bench.time_start_ups(name, ["litevm"])
-    return figures
+    return bench.figures
 
 
 def main() -> int:
@@ -141,10 +171,10 @@ def main() -> int:
     if options.from_json:
         figures = Figures.load(options.from_json)
     else:
-        figures = measure(options)
+        figures = measure_pte(options) if options.pte else measure(options)
         figures.save(options.json)
         print(f"Saved the figures in {options.json}", file=sys.stderr)
-    print_report(figures)
+    (print_pte_report if options.pte else print_report)(figures)
     if options.chart:
         options.chart.write_text(draw_chart(figures))
     return any(each.problem and each.runner.library == "litevm" for each in figures.series)

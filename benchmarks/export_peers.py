@@ -55,6 +55,12 @@ def to_executorch(case: Case, path: Path) -> None:
     path.write_bytes(lowered.to_executorch().buffer)
 
 
+def to_portable_executorch(case: Case, path: Path) -> None:
+    from executorch.exir import to_edge
+
+    path.write_bytes(to_edge(torch.export.load(case.file("exported.pt2"))).to_executorch().buffer)
+
+
 def to_ncnn(case: Case, path: Path) -> None:
     graph = case.file("for_ncnn.pt" if case.has_outcome("for_ncnn.pt") else "traced.pt")
     command = [
@@ -77,6 +83,7 @@ CONVERTERS = {
     "model.onnx": to_onnx,
     "openvino.xml": to_openvino,
     "model.pte": to_executorch,
+    "portable.pte": to_portable_executorch,
     "ncnn.param": to_ncnn,
 }
 

@@ -3,10 +3,9 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
-from runners import PEER_FILES, is_tried
+from runners import is_tried
 from suite import ROOT, Case, is_model
 
 
@@ -23,14 +22,15 @@ def _run(python: Path, script: str, paths: list[Path]) -> None:
         sys.exit(f"{script} failed")
 
 
-def export(cases: list[Case], libraries: Iterable[str], peers_python: Path) -> None:
+def export(cases: list[Case], files: list[tuple[str, str]], peers_python: Path) -> None:
+    """`files` are those of the peers' converters, each after the library that it is for."""
     unrecorded = [case.folder for case in cases if not case.is_recorded()]
     _run(Path(sys.executable), "export_ptl.py", unrecorded)
     unconverted = [
         case.folder / file
         for case in cases
-        for library, file in PEER_FILES.items()
-        if library in libraries and is_model(case.name) and is_tried(library, case.name)
+        for library, file in files
+        if is_model(case.name) and is_tried(library, case.name)
         if not case.has_outcome(file)
     ]
     _run(peers_python, "export_peers.py", unconverted)

@@ -9,11 +9,11 @@ from pathlib import Path
 import programs
 from adapters import Job
 from figures import Figures, Series, StartUp, latency
-from runners import Instance, RunnerError, Workers, is_tried, runners_of
+from runners import Instance, Runner, RunnerError, Workers, is_tried, runners_of
 from suite import Case, NotExportedError, is_int8, title
 
 REPEATED_CALLS = 3
-# After two rounds, a runner this far behind another of the same library takes no more turns.
+# After two rounds, a peer's runner this far behind another of its library takes no more turns.
 _HOPELESS = 1.5
 # Without VNNI, oneDNN's int8 sums saturate. It is often the fastest engine, so it is excused.
 _PEERS_INT8_TOLERANCE = 0.1
@@ -38,17 +38,20 @@ class Bench:
     ) -> None:
         """All thread counts share the rounds, so that a slow spell hits them alike."""
         print(f"Timing {title(name)}{' on AVX2' if held_to_avx2 else ''}", file=sys.stderr)
-        with ExitStack() as owner:
-            entrants = [
-                (series, instance)
+        self._take_turns(
+            [
+                series
                 for count in threads
                 for series in self._series(name, libraries, count, held_to_avx2)
-                if (instance := self._start(series, owner))
             ]
-            for round_number in range(self.effort.rounds):
-                for series, instance in entrants:
-                    if not series.problem and (round_number < 2 or not self._is_hopeless(series)):
-                        self._take_turn(series, instance)
+        )
+
+    def time_runners(self, name: str, runners: Iterable[Runner]) -> None:
+        """On one thread."""
+        print(f"Timing {title(name)}", file=sys.stderr)
+        entrants = [Series(name, runner, threads=1, held_to_avx2=False) for runner in runners]
+        self.figures.series += entrants
+        self._take_turns(entrants)
 
     def time_start_ups(self, name: str, libraries: Iterable[str]) -> None:
         print(f"Starting {title(name)}", file=sys.stderr)
@@ -123,6 +126,18 @@ class Bench:
             )
         return None
 
+    def _take_turns(self, entrants: list[Series]) -> None:
+        with ExitStack() as owner:
+            started = [
+                (series, instance)
+                for series in entrants
+                if (instance := self._start(series, owner))
+            ]
+            for round_number in range(self.effort.rounds):
+                for series, instance in started:
+                    if not series.problem and (round_number < 2 or not self._is_hopeless(series)):
+                        self._take_turn(series, instance)
+
     def _take_turn(self, series: Series, instance: Instance) -> None:
         try:
             series.turn_seconds.append(instance.ask(("best_seconds", self.effort.turn_seconds)))
@@ -130,6 +145,8 @@ class Bench:
             series.problem = f"failed: {error}"
 
     def _is_hopeless(self, series: Series) -> bool:
+        if series.runner.library == "litevm":
+            return False
         setting = (series.case, series.runner.library, series.threads, series.held_to_avx2)
         best = self.figures.best(latency, *setting)
         return best is not None and min(series.turn_seconds) > _HOPELESS * best

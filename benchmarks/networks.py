@@ -99,7 +99,15 @@ def _minilm() -> Network:
     return Network(model, (ids, mask), is_traced=True, for_ncnn=WithFixedMask(model, mask).eval())
 
 
+def _vit_tiny() -> Network:
+    model = torchvision.models.VisionTransformer(
+        224, 16, num_layers=12, num_heads=3, hidden_dim=192, mlp_dim=768
+    )
+    return _image_network(model, IMAGE)
+
+
 _NETWORKS: dict[str, Callable[[], Network]] = {
+    "vit_tiny": _vit_tiny,
     "minilm": _minilm,
     "lstm": lambda: Network(randomized(SentenceTagger(2000)), (torch.randint(3, 2000, (1, 32)),)),
     "yolov8n": lambda: _image_network(yolo.AnchorFreeDetector(), (1, 3, 640, 640), is_traced=True),

@@ -14,7 +14,7 @@ from figures import (
 from measure import REPEATED_CALLS
 from runners import LIBRARIES, Runner
 from suite import LOOPS, SCALINGS, title
-from targets import MEGABYTE, TARGETS, growth, lead, memory_allowance
+from targets import MEGABYTE, TARGETS, Target, growth, lead, memory_allowance
 
 MILLISECOND = 1e-3
 
@@ -24,7 +24,7 @@ def rounded(value: float) -> str:
     return f"{value:.0f}" if value >= 99.95 else f"{value:#.3g}"
 
 
-def _print_table(caption: str, header: list[str], rows: list[list[str]]) -> None:
+def print_table(caption: str, header: list[str], rows: list[list[str]]) -> None:
     if not rows:
         return
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
@@ -53,7 +53,7 @@ def _print_comparison(
     names = [name for name in names if any(value(name, library) for library in LIBRARIES)]
     libraries = [library for library in LIBRARIES if any(value(name, library) for name in names)]
     header = ["Model", *(LIBRARIES[library] for library in libraries), "Best peer / litevm"]
-    _print_table(caption, header, list(map(row, names)))
+    print_table(caption, header, list(map(row, names)))
 
 
 def _print_share_of_peak(figures: Figures) -> None:
@@ -69,7 +69,7 @@ def _print_share_of_peak(figures: Figures) -> None:
             rows.append([title(name), rounded(work / 1e6), *shares])
     header = ["Model", "Million multiply-adds", *(LIBRARIES[library] for library in libraries)]
     caption = "Share of the float32 FMA peak, on one thread. Winograd and int8 can pass 100%."
-    _print_table(caption, header, rows)
+    print_table(caption, header, rows)
 
 
 def _print_litevm_memory(figures: Figures) -> None:
@@ -87,7 +87,7 @@ def _print_litevm_memory(figures: Figures) -> None:
         "lite_run's memory in MB, and litevm's requests to the system for 1 KiB or more during the "
         f"{REPEATED_CALLS} calls after the first"
     )
-    _print_table(caption, ["Model", "Weights", "Peak", "1.25x + 25 MB", "Allocations"], rows)
+    print_table(caption, ["Model", "Weights", "Peak", "1.25x + 25 MB", "Allocations"], rows)
 
 
 def _print_scaling(figures: Figures) -> None:
@@ -102,7 +102,7 @@ def _print_scaling(figures: Figures) -> None:
         if growth(figures, each, first_result)
     ]
     header = ["Ten times the", "Load plus first result, ms", "Added memory, MB"]
-    _print_table("How litevm scales", header, rows)
+    print_table("How litevm scales", header, rows)
 
 
 def _variant(runner: Runner) -> str:
@@ -118,7 +118,7 @@ def _print_lite_choices(figures: Figures) -> None:
         ]
         if best := min(timed, key=lambda each: min(latency(each)), default=None):
             rows.append([title(name), _variant(best.runner)])
-    _print_table("The lite interpreter's fastest file and engine", ["Model", "One thread"], rows)
+    print_table("The lite interpreter's fastest file and engine", ["Model", "One thread"], rows)
 
 
 def _print_problems(figures: Figures) -> None:
@@ -136,23 +136,26 @@ def _print_problems(figures: Figures) -> None:
         print(f"- {what}: {problem}")
 
 
-def _print_targets(figures: Figures) -> None:
+def print_targets(figures: Figures, targets: Iterable[Target]) -> None:
     rows = []
-    for what, target, judge in TARGETS:
+    for what, target, judge in targets:
         if outcome := judge(figures):
             verdict = "met" if outcome.is_met else "missed"
             extent = "" if outcome.is_complete else " on what was run"
             rows.append([what, target, outcome.figure, verdict + extent])
         else:
             rows.append([what, target, "-", "not measured"])
-    _print_table("Targets", ["What", "Target", "Figure", "Result"], rows)
+    print_table("Targets", ["What", "Target", "Figure", "Result"], rows)
 
 
-def print_report(figures: Figures) -> None:
+def print_setting(figures: Figures) -> None:
     peak = figures.peak_multiply_adds / 1e9
     print(f"{figures.cpu} ({figures.simd}): {peak:.1f} billion multiply-adds a second on one core")
     print(", ".join(f"{LIBRARIES[name]} {version}" for name, version in figures.versions.items()))
 
+
+def print_report(figures: Figures) -> None:
+    print_setting(figures)
     models = figures.models
     for threads in sorted({series.threads for series in figures.series}):
         caption = f"Latency in ms, {threads} thread{'s' if threads > 1 else ''}"
@@ -171,4 +174,4 @@ def print_report(figures: Figures) -> None:
     _print_scaling(figures)
     _print_lite_choices(figures)
     _print_problems(figures)
-    _print_targets(figures)
+    print_targets(figures, TARGETS)

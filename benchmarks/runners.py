@@ -54,6 +54,13 @@ class Runner:
         return self.file in ("model.ptl", "openvino.xml")
 
 
+PTL = Runner("litevm", "model.ptl")
+# litevm and ExecuTorch on one file.
+ON_XNNPACK_FILE = (Runner("litevm", "model.pte"), Runner("executorch", "model.pte"))
+ON_PORTABLE_FILE = (Runner("litevm", "portable.pte"), Runner("executorch", "portable.pte"))
+PTE_RUNNERS = (PTL, *ON_XNNPACK_FILE, *ON_PORTABLE_FILE)
+
+
 def is_tried(library: str, case_name: str) -> bool:
     """These two make int8 models with quantizers of their own, so their weights would differ."""
     return not (is_int8(case_name) and library in ("executorch", "ncnn"))

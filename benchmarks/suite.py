@@ -28,6 +28,8 @@ MODELS = {
     "mobilenet_v2_int8": "MobileNetV2 int8",
     "resnet18_int8": "ResNet-18 int8",
 }
+# Those of which --pte times ExecuTorch's files.
+PTE_MODELS = ("mobilenet_v2", "mobilenet_v3_small", "resnet18", "vit_tiny", "minilm")
 LOOPS = {"integer_loop": "Integer loop", "tensor_loop": "Loop on 4 floats"}
 # A case, and the same with ten times as much of one thing.
 SCALINGS = {
@@ -38,7 +40,7 @@ SCALINGS = {
 
 
 def title(name: str) -> str:
-    return (MODELS | LOOPS).get(name, name)
+    return (MODELS | LOOPS | {"vit_tiny": "ViT-Tiny"}).get(name, name)
 
 
 def is_model(name: str) -> bool:

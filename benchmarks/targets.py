@@ -24,6 +24,10 @@ class Outcome:
     is_complete: bool
 
 
+# What is measured, the target, and how to judge it. A judge gives None if it has no figures.
+Target = tuple[str, str, Callable[[Figures], Outcome | None]]
+
+
 def lead(
     figures: Figures,
     name: str,
@@ -182,8 +186,7 @@ def _scaling(figures: Figures) -> Outcome | None:
     return Outcome(figure, max(time, memory) <= 15, _covers(figures, times, SCALINGS))
 
 
-# What is measured, the target, and how to judge it. A judge gives None if it has no figures.
-TARGETS = (
+TARGETS: tuple[Target, ...] = (
     (
         "fp32, one thread, against the fastest peer on each model",
         "geometric mean at least 1.1x, and none under 0.9x",

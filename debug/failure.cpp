@@ -24,7 +24,7 @@ std::string describe_call(const std::string& name, const std::vector<Value>& inp
 
 // PyTorch's report. Returns false, and leaves the site alone, unless the records cover every frame.
 bool add_traceback(ErrorSite& site, const Unit& unit, const DebugInfo& debug,
-                   const std::vector<CallSite>& calls) {
+                   std::span<const CallSite> calls) {
   std::string hierarchy =
       text("top({})::<unknown>", last_component(unit.root.as_object().class_name));
   std::string excerpts;
@@ -81,16 +81,20 @@ Error locate(const Error& error, const Unit& unit, const DebugInfo* debug, const
   const CallSite& outermost = failure.calls.front();
   const Instruction& failed = *failure.calls.back().instruction;
   site.method = outermost.function->short_name();
-  site.module_path =
-      module_path_at(failure.calls.back(), failure.inputs, debug, ModulePaths(outermost.self));
   std::string call;
   if (failed.info().index == OpcodeInfo::Index::Operator) {
     const std::string& name = unit.operators[failed.index].name;
     site.operator_name = name.substr(0, name.find('.'));
     call = ", calling " + describe_call(name, failure.inputs);
   }
+  // A .ptl reaches the loader's own operators only through functions that the loader adds.
+  std::span<const CallSite> calls = failure.calls;
+  if (calls.size() > 1 && site.operator_name.starts_with("litevm::"))
+    calls = calls.first(calls.size() - 1);
+  site.module_path =
+      module_path_at(calls.back(), failure.inputs, debug, ModulePaths(outermost.self));
 
-  if (debug != nullptr && add_traceback(site, unit, *debug, failure.calls)) {
+  if (debug != nullptr && add_traceback(site, unit, *debug, calls)) {
     site.report = "  " + site.traceback;
   } else {
     const std::string module = site.module_path.empty() ? "" : ", in module " + site.module_path;

@@ -5,3 +5,6 @@ target_link_libraries(classify_digit PRIVATE litevm::litevm)
 
 add_executable(brighten custom_operator/brighten.cpp)
 target_link_libraries(brighten PRIVATE litevm::litevm)
+
+add_executable(calculate delegate/calculate.cpp)
+target_link_libraries(calculate PRIVATE litevm::litevm)

@@ -8,8 +8,11 @@
 #include "core/allocator.h"
 #include "core/generator.h"
 #include "ops/builtin.h"
+#include "runtime/delegates.h"
 #include "runtime/requirements.h"
+#include "selected_parts.h"
 #include "serializer/bytes.h"
+#include "serializer/ptl_backends.h"
 #include "vm/interpreter.h"
 
 namespace litevm {
@@ -27,13 +30,13 @@ SimdTarget choose_simd_target(const LoadOptions& options) {
   return target;
 }
 
-// The payload of a module lowered with to_backend means something only to that backend.
-void refuse_backends(const Unit& unit) {
+// For a build to which no backend can be added.
+void refuse_delegates(const Unit& unit) {
+  if (const std::string* backend = LITEVM_HAS_PTE ? any_backend_of_pte(unit) : nullptr)
+    refuse_backend(*backend);
   for (const Type& type : unit.types) {
-    LITEVM_CHECK_AS(
-        Load, !type.name().starts_with("__torch__.torch.classes.__backends__."),
-        "it was lowered to the backend '{}', which this build lacks; export it without to_backend",
-        last_component(type.name()));
+    if (const std::string_view backend = backend_of_class(type); !backend.empty())
+      refuse_backend(backend);
   }
 }
 
@@ -80,10 +83,16 @@ bool lacks_operators(const Unit& unit) {
 Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const LoadOptions& options,
                    MissingOperatorPolicy policy, std::shared_ptr<const DebugInfo> debug,
                    const Source* source, const Registry& registry) {
+  const bool was_lowered = LITEVM_HAS_DELEGATES && add_backend_methods(unit);
   verify(unit);
   if (source != nullptr && may_write_while_loading(unit)) SourceMemory::of(*source)->keep_pages();
-  refuse_backends(unit);
-  require_for_building(unit, unbuilt_objects, registry);
+  const bool has_delegates =
+      LITEVM_HAS_DELEGATES && (was_lowered || any_backend_of_pte(unit) != nullptr);
+  if (!LITEVM_HAS_DELEGATES) refuse_delegates(unit);
+  std::string missing_backends;
+  if (has_delegates && policy == MissingOperatorPolicy::Refuse)
+    missing_backends = describe_missing_backends(unit, options.selection);
+  require_for_building(unit, unbuilt_objects, registry, missing_backends);
   const SimdTarget simd = choose_simd_target(options);
   Generator generator(0);
   Context loading({.generator = &generator, .simd = simd, .log = &options.log});
@@ -99,7 +108,8 @@ Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const Load
     require_for_running(folded, options);
   }
   MutableState mutable_state = options.optimize ? optimize(folding, unit) : leave_unoptimized(unit);
-  return {std::move(unit), std::move(mutable_state), simd, std::move(debug), options.log};
+  return {std::move(unit), std::move(mutable_state), simd, std::move(debug), options.log,
+          has_delegates};
 }
 
 void while_loading(const Source& source, FunctionRef<void()> step) {

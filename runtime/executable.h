@@ -18,6 +18,7 @@ struct Executable {
   SimdTarget simd = SimdTarget::Portable;
   std::shared_ptr<const DebugInfo> debug;  // Null if the file has no debug records.
   LogCallback log;
+  bool has_delegates = false;
   // For a format that says more about a method's arguments than their types. It may be empty.
   std::function<void(const Function& method, std::span<const Value> arguments)> check_arguments;
 };

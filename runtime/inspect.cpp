@@ -13,6 +13,7 @@
 #include "runtime/requirements.h"
 #include "serializer/debug_records.h"
 #include "serializer/lowering.h"
+#include "serializer/ptl_backends.h"
 #include "serializer/zip_model.h"
 
 namespace litevm {
@@ -99,6 +100,9 @@ Unit inspect_ptl(const Source& source, ModelInfo& info) {
   info.operators = file.operator_names();
   const std::set<std::string> classes = custom_classes_of(unit, file.unbuilt_objects);
   info.custom_classes.assign(classes.begin(), classes.end());
+  if (LITEVM_HAS_DELEGATES || LITEVM_HAS_DIAGNOSTICS) {
+    for (const std::string& backend : backends_of_ptl(unit)) info.backends.push_back(backend);
+  }
   for (const auto& [name, extra] : file.extra_files) info.extra_files[name] = extra.size;
   return unit;
 }

@@ -3,6 +3,7 @@
 #include "core/value_walk.h"
 #include "debug/profiler.h"
 #include "runtime/arguments.h"
+#include "runtime/delegates.h"
 #include "runtime/optional_parts.h"
 #include "runtime/state_copier.h"
 
@@ -36,6 +37,8 @@ Instance::Instance(const Executable& executable, const ModuleOptions& options)
   root_ = copier.copy(executable.unit.root);
   for (size_t i = 0; i < constants_.size(); ++i)
     constants_[i] = copier.copy(executable.unit.constants[i]);
+  if (LITEVM_HAS_DELEGATES && executable.has_delegates)
+    delegates_ = start_delegates(root_, constants_);
 }
 
 Instance::~Instance() {

@@ -54,6 +54,7 @@ class Instance {
   Value root_;
   std::vector<Value> constants_;
   Interpreter interpreter_;
+  std::shared_ptr<void> delegates_;
 };
 
 }  // namespace litevm

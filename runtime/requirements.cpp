@@ -17,8 +17,8 @@ std::string joined(const std::set<std::string>& names) {
 }
 
 [[noreturn]] void refuse(const std::set<std::string>& operators,
-                         const std::set<std::string>& classes = {}, bool lacks_quantized = false) {
-  std::string needs;
+                         const std::set<std::string>& classes = {}, bool lacks_quantized = false,
+                         std::string needs = {}) {
   const auto add = [&](const std::string& need) {
     needs += needs.empty() ? need : "; and " + need;
   };
@@ -53,7 +53,7 @@ bool holds_quantized_tensors(const Unit& unit) {
 }
 
 void require_for_building(const Unit& unit, std::span<const Value> unbuilt_objects,
-                          const Registry& registry) {
+                          const Registry& registry, const std::string& missing_backends) {
   std::set<std::string> classes = custom_classes_of(unit, unbuilt_objects);
   std::erase_if(classes,
                 [&](const std::string& name) { return registry.find_class(name) != nullptr; });
@@ -62,8 +62,8 @@ void require_for_building(const Unit& unit, std::span<const Value> unbuilt_objec
       std::any_of(unit.functions.begin(), unit.functions.end(), [&](const Function& each) {
         return each.short_name() == "__setstate__" && is_blocked(unit, each);
       });
-  if (is_stuck || lacks_quantized || !classes.empty())
-    refuse(reachable_missing_operators(unit), classes, lacks_quantized);
+  if (is_stuck || lacks_quantized || !classes.empty() || !missing_backends.empty())
+    refuse(reachable_missing_operators(unit), classes, lacks_quantized, missing_backends);
 }
 
 void require_for_running(const Unit& unit, const LoadOptions& options) {

@@ -4,6 +4,8 @@
 // has made ready, since those may keep state between calls.
 #pragma once
 
+#include <litevm/delegate.h>
+
 #include <functional>
 #include <optional>
 #include <string>
@@ -18,17 +20,23 @@ struct StoredDelegate final : NativeState {
   using Bytes = std::span<const std::byte>;
 
   std::string backend;
-  Ref<Storage> payload;
+  Ref<Storage> payload;  // Null in a .ptl.
   std::vector<std::pair<std::string, std::string>> compile_specs;
   // What the program or its .ptd files hold under a name. The bytes live as long as this does.
   std::function<std::optional<Bytes>(std::string_view key)> find_data;
+  // What a .ptl has in place of those three.
+  Value processed;
+  Value method_specs;
 };
 
-class RunningDelegate : public NativeState {
- public:
+struct RunningDelegate : NativeState {
+  explicit RunningDelegate(std::string backend) : backend(std::move(backend)) {}
+
   // A .pte does not say how many of a call's arguments are outputs. It passes its inputs and then
   // its outputs, and the results take the place of as many of the last ones.
-  virtual std::vector<Value> execute(Context& context, std::span<const Value> arguments) const = 0;
+  virtual std::vector<Value> execute(const DelegateCall& call) const = 0;
+
+  std::string backend;
 };
 
 inline Value make_delegate_object(std::shared_ptr<const StoredDelegate> stored) {

@@ -3,6 +3,9 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(litevm_c_api OBJECT ${sources})
 target_include_directories(litevm_c_api PRIVATE ${PROJECT_SOURCE_DIR}/include)
+foreach(part PTE DELEGATES)
+  target_compile_definitions(litevm_c_api PRIVATE LITEVM_HAS_${part}=$<BOOL:${LITEVM_HAS_${part}}>)
+endforeach()
 # None of it loops over a tensor's elements.
 target_compile_options(litevm_c_api PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
 # As one source it is a tenth smaller, but clang-tidy could not see it.

@@ -66,6 +66,13 @@ struct OperatorCallback {
   std::vector<Type> result_types;
 };
 
+template <class Open>
+litevm_status add_data(litevm_options* options, litevm_error** error, const Open& open) {
+  if (!LITEVM_HAS_PTE) return litevm_fail(LITEVM_ERROR_LOAD, "this build reads no .pte", error);
+  return guard<Runs::Model>(
+      error, [&] { required(options, "options").load.external_data.push_back(open()); });
+}
+
 }  // namespace
 }  // namespace litevm::c
 
@@ -128,6 +135,27 @@ litevm_status litevm_options_add_operator(litevm_options* options, const char* s
     CustomOperator added{required_text(schema, "schema")};
     added.invoke = OperatorCallback{callback, share(std::move(owned)), result_types(added.schema)};
     required(options, "options").load.operators.push_back(std::move(added));
+  });
+}
+
+litevm_status litevm_options_add_data_file(litevm_options* options, const char* path,
+                                           litevm_error** error) {
+  return add_data(options, error, [=] { return Source::file(required_text(path, "path")); });
+}
+
+litevm_status litevm_options_add_data_buffer(litevm_options* options, const void* data, size_t size,
+                                             litevm_error** error) {
+  return add_data(options, error, [=] {
+    const auto* bytes = static_cast<const std::byte*>(data);
+    return Source::memory(required_array(bytes, size, "data"), "the data buffer");
+  });
+}
+
+litevm_status litevm_options_add_data_descriptor(litevm_options* options, int32_t descriptor,
+                                                 uint64_t offset, uint64_t length,
+                                                 litevm_error** error) {
+  return add_data(options, error, [=] {
+    return Source::descriptor(descriptor, offset, length, "the data descriptor");
   });
 }
 

@@ -2,6 +2,8 @@
 
 #include <litevm/builtin.h>
 
+#include <cstring>
+
 #include "options.h"
 #include "values.h"
 
@@ -11,14 +13,23 @@ struct litevm_signature {
   static constexpr size_t kHeading = 2;
   static constexpr size_t kPerParameter = 3;
   std::vector<std::string> texts;
+#if LITEVM_HAS_PTE
+  std::vector<litevm::ValueInfo> inputs;  // Empty unless the method is of a .pte.
+#endif
 };
 
 namespace litevm::c {
 namespace {
 
 litevm_program* new_program(const Source& source, const litevm_options* options) {
-  if (options != nullptr) return new litevm_program{Program::load(source, options->load)};
-  return new litevm_program{Program::load(source)};
+  litevm_program loaded{options != nullptr ? Program::load(source, options->load)
+                                           : Program::load(source)};
+#if LITEVM_HAS_PTE
+  // Whatever has loaded is long enough to have an identifier.
+  if (std::memcmp(source.bytes().data() + 4, "ET12", 4) == 0)
+    loaded.pte.emplace(source, Verification::Minimal);
+#endif
+  return new litevm_program(std::move(loaded));
 }
 
 litevm_signature* new_signature(const MethodSignature& signature) {
@@ -105,7 +116,12 @@ litevm_status litevm_program_extra_file(const litevm_program* program, const cha
 litevm_status litevm_program_signature(const litevm_program* program, const char* method,
                                        litevm_signature** signature, litevm_error** error) {
   return guard_new(signature, error, [=] {
-    return new_signature(program_of(program).method(required_text(method, "method")));
+    std::unique_ptr<litevm_signature> made(
+        new_signature(program_of(program).method(required_text(method, "method"))));
+#if LITEVM_HAS_PTE
+    if (program->pte) made->inputs = program->pte->method_info(method).inputs;
+#endif
+    return made.release();
   });
 }
 
@@ -142,6 +158,26 @@ bool litevm_signature_parameter(const litevm_signature* signature, size_t index,
   set_optional(default_text, texts[2].empty() ? nullptr : texts[2].c_str());
   return true;
 }
+
+#if LITEVM_HAS_PTE
+bool litevm_signature_parameter_tensor(const litevm_signature* signature, size_t index,
+                                       litevm_dtype* dtype, size_t* rank, const int64_t** shape,
+                                       bool* is_dynamic) {
+  if (signature == nullptr || index >= signature->inputs.size()) return false;
+  const std::optional<TensorInfo>& tensor = signature->inputs[index].tensor;
+  if (!tensor) return false;
+  set_optional(dtype, static_cast<litevm_dtype>(tensor->dtype));
+  set_optional(rank, tensor->sizes.size());
+  set_optional(shape, tensor->sizes.data());
+  set_optional(is_dynamic, tensor->is_dynamic);
+  return true;
+}
+#else
+bool litevm_signature_parameter_tensor(const litevm_signature*, size_t, litevm_dtype*, size_t*,
+                                       const int64_t**, bool*) {
+  return false;
+}
+#endif
 
 void litevm_signature_release(litevm_signature* signature) {
   delete signature;

@@ -2,6 +2,7 @@
 
 #include <litevm/error.h>
 
+#include "delegates.h"
 #include "gil.h"
 #include "values.h"
 
@@ -44,7 +45,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    const nb::object raised = exception_for(error);
+    const nb::object raised = with_backend_cause(error, exception_for(error));
     PyErr_SetObject(raised.type().ptr(), raised.ptr());
   }
 }

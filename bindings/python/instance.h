@@ -6,6 +6,8 @@
 
 #include <mutex>
 
+#include "delegates.h"
+
 namespace litevm::python {
 
 // Calls take turns until each result has been converted: a result may be one of the model's own
@@ -15,6 +17,7 @@ class Instance {
   explicit Instance(Module module) : module_(std::move(module)) {}
 
   const Module& module() const { return module_; }
+  const DelegateHandles& delegates() const { return delegates_; }
 
   // `observer` may be None. It comes with each call, so that only Python objects hold it and the
   // garbage collector can free one that refers to its own model.
@@ -34,6 +37,7 @@ class Instance {
   std::unique_lock<std::recursive_mutex> take_turn(Action action);
 
   Module module_;
+  DelegateHandles delegates_;
   // Recursive, since a finalizer that runs during conversion may call the model.
   std::recursive_mutex turn_;
   bool in_module_ = false;

@@ -7,6 +7,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "delegates.h"
 #include "errors.h"
 #include "gil.h"
 #include "instance.h"
@@ -125,8 +126,15 @@ void bind_program(nb::module_& native) {
           "source"_a, "data"_a, "optimize"_a, "simd"_a.none());
 }
 
+int traverse_instance(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  return nb::inst_ready(self) ? nb::inst_ptr<Instance>(self)->delegates().traverse(visit, arg) : 0;
+}
+
 void bind_instance(nb::module_& native) {
-  nb::class_<Instance>(native, "Instance")
+  static const PyType_Slot kSlots[] = {{Py_tp_traverse, reinterpret_cast<void*>(traverse_instance)},
+                                       {0, nullptr}};
+  nb::class_<Instance>(native, "Instance", nb::type_slots(kSlots))
       .def(
           "__init__",
           [](Instance* self, const Program& program, size_t threads, std::optional<uint64_t> seed) {
@@ -205,6 +213,7 @@ void bind(nb::module_& native) {
   bind_program(native);
   bind_instance(native);
   bind_operators(native);
+  bind_delegates(native);
   native.def("version", &version);
   native.def("simd_targets", [] {
     std::vector<std::string_view> names;

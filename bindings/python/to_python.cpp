@@ -14,8 +14,11 @@ namespace {
 
 class Writer {
  public:
-  Writer(nb::handle wrap_tensor, nb::handle wrap_device, bool lenient)
-      : wrap_tensor_(wrap_tensor), wrap_device_(wrap_device), lenient_(lenient) {}
+  Writer(nb::handle wrap_tensor, nb::handle wrap_device, bool lenient, bool keeps_bytes = false)
+      : wrap_tensor_(wrap_tensor),
+        wrap_device_(wrap_device),
+        lenient_(lenient),
+        keeps_bytes_(keeps_bytes) {}
 
   nb::object write(const Value& value, size_t depth) {
     if (depth > kMaxDepth) {
@@ -43,6 +46,7 @@ class Writer {
 
  private:
   nb::object text(const std::string& utf8) const {
+    if (keeps_bytes_) return call(helper("text_or_bytes"), nb::bytes(utf8.data(), utf8.size()));
     if (lenient_) return lenient_text(utf8);
     return nb::str(utf8.data(), utf8.size());
   }
@@ -88,6 +92,7 @@ class Writer {
   nb::handle wrap_tensor_;
   nb::handle wrap_device_;
   bool lenient_;
+  bool keeps_bytes_;
   std::unordered_map<const void*, nb::object> written_;
 };
 
@@ -101,6 +106,12 @@ nb::object snapshot(std::span<const Value> values) {
   const nb::object copy = helper("to_numpy_copy");
   return Writer(copy, nb::handle(&PyUnicode_Type), /*lenient=*/true)
       .write(Value::tuple({values.begin(), values.end()}), 0);
+}
+
+nb::object stored_to_python(const Value& value) {
+  const nb::object copy = helper("to_numpy_copy");
+  return Writer(copy, nb::handle(&PyUnicode_Type), /*lenient=*/true, /*keeps_bytes=*/true)
+      .write(value, 0);
 }
 
 nb::object lenient_text(std::string_view text) {

@@ -28,6 +28,9 @@ nanobind::object to_python(const Value& value, nanobind::handle wrap_tensor,
 // could hold: a class instance becomes None, and a part of a character becomes an escape.
 nanobind::object snapshot(std::span<const Value> values);
 
+// As snapshot, for what a file holds for a backend. A str that is not UTF-8 becomes bytes.
+nanobind::object stored_to_python(const Value& value);
+
 // For text that may quote a damaged file or a file name, neither of which need be UTF-8.
 nanobind::object lenient_text(std::string_view text);
 

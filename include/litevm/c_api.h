@@ -34,6 +34,7 @@ extern "C" {
 typedef struct litevm_cancellation litevm_cancellation;
 typedef struct litevm_error litevm_error;
 typedef struct litevm_module litevm_module;
+typedef struct litevm_delegate_data litevm_delegate_data;
 typedef struct litevm_options litevm_options;
 typedef struct litevm_program litevm_program;
 typedef struct litevm_signature litevm_signature;
@@ -83,7 +84,7 @@ LITEVM_C_API bool litevm_error_frame(const litevm_error* error, size_t index, co
                                      int64_t* line, const char** function, const char** code);
 LITEVM_C_API void litevm_error_release(litevm_error* error);
 
-// Makes an error and returns its status: `return litevm_fail(...)` fails a custom operator.
+// Makes an error and returns its status: `return litevm_fail(...)` fails a callback.
 LITEVM_C_API litevm_status litevm_fail(litevm_status status, const char* message,
                                        litevm_error** error);
 
@@ -338,6 +339,16 @@ LITEVM_C_API litevm_status litevm_options_add_operator(litevm_options* options, 
                                                        litevm_operator_callback callback,
                                                        litevm_deleter deleter, void* user_data,
                                                        litevm_error** error);
+// For loading. Each adds a .ptd file, which holds weights of a .pte. It is opened at once, as
+// litevm_program_load_file, _buffer or _descriptor would open a model.
+LITEVM_C_API litevm_status litevm_options_add_data_file(litevm_options* options, const char* path,
+                                                        litevm_error** error);
+LITEVM_C_API litevm_status litevm_options_add_data_buffer(litevm_options* options, const void* data,
+                                                          size_t size, litevm_error** error);
+LITEVM_C_API litevm_status litevm_options_add_data_descriptor(litevm_options* options,
+                                                              int32_t descriptor, uint64_t offset,
+                                                              uint64_t length,
+                                                              litevm_error** error);
 // For litevm_module_create, whose default is 0, and litevm_operator_call, whose default is 1.
 // 0 means the number of performance cores.
 LITEVM_C_API litevm_status litevm_options_set_threads(litevm_options* options, size_t threads,
@@ -351,6 +362,8 @@ LITEVM_C_API litevm_status litevm_options_set_cancellation(litevm_options* optio
                                                            litevm_error** error);
 
 // ---- Programs: a loaded model's code and weights, which never change
+//
+// A model is a .ptl or a .pte, whatever its name.
 
 // Maps the file. Replace one that is in use by renaming another over it, never by writing to it.
 LITEVM_C_API litevm_status litevm_program_load_file(const char* path, const litevm_options* options,
@@ -396,6 +409,11 @@ LITEVM_C_API size_t litevm_signature_parameter_count(const litevm_signature* sig
 LITEVM_C_API bool litevm_signature_parameter(const litevm_signature* signature, size_t index,
                                              const char** name, const char** type,
                                              const char** default_text);
+// What a .pte says of a parameter that is a tensor. False for any other. Each output is optional.
+// `shape` lives as long as the handle, and is the largest that a dynamic tensor may have.
+LITEVM_C_API bool litevm_signature_parameter_tensor(const litevm_signature* signature, size_t index,
+                                                    litevm_dtype* dtype, size_t* rank,
+                                                    const int64_t** shape, bool* is_dynamic);
 LITEVM_C_API void litevm_signature_release(litevm_signature* signature);
 
 // ---- Modules: instances of a program, each with its own attributes, threads and buffers
@@ -424,6 +442,59 @@ LITEVM_C_API litevm_status litevm_module_forward(litevm_module* module,
 LITEVM_C_API void litevm_module_close(litevm_module* module);
 // Closes the module and frees the handle, with which no thread may be about to start a call.
 LITEVM_C_API void litevm_module_release(litevm_module* module);
+
+// ---- Delegates: the parts of a model that only some backend can run
+//
+// They are the delegates of a .pte, and the modules of a .ptl that were lowered with to_backend.
+// Backends are registered for the whole process, by any thread. "XnnpackBackend" is built in.
+//
+// Callbacks for different modules may run at once. The handles that they are given are lent: do not
+// release them, and share any that you keep. They fail as a custom operator does, and the error
+// then names the backend.
+
+// Whether the backend can run on this device. Asked on loading a program and on making a module.
+typedef bool (*litevm_delegate_available_callback)(void* user_data);
+
+// Runs once for each delegate of each module, when that is made. `*state` starts as NULL, and is
+// passed to the next two. In a .pte, `payload` is a 1-D uint8 tensor and `compile_specs` a dict
+// from str to str. In a .ptl they are what the backend's `preprocess` returned, and a dict whose
+// keys are the methods. Never write to them. `data` lasts until the callback returns.
+typedef litevm_status (*litevm_delegate_init_callback)(void* user_data, const litevm_value* payload,
+                                                       const litevm_value* compile_specs,
+                                                       const litevm_delegate_data* data,
+                                                       void** state, litevm_error** error);
+
+// Append the outputs to the list `results`. In a .pte, `method` is "forward" and the inputs are
+// followed by a placeholder of each output, at its largest shape. You may write into those and
+// append nothing, but never write to its inputs.
+typedef litevm_status (*litevm_delegate_execute_callback)(
+    void* user_data, void* state, const char* method, litevm_value* const* arguments,
+    size_t argument_count, litevm_value* results, litevm_error** error);
+
+// Runs once for each init that succeeded: when its module goes, or fails to be made.
+typedef void (*litevm_delegate_destroy_callback)(void* user_data, void* state);
+
+// `available` and `destroy` are optional. An id that is taken is LITEVM_ERROR_ARGUMENT. `deleter`
+// runs once the backend is unregistered and its last delegate destroyed.
+LITEVM_C_API litevm_status litevm_register_delegate(const char* id,
+                                                    litevm_delegate_available_callback available,
+                                                    litevm_delegate_init_callback init,
+                                                    litevm_delegate_execute_callback execute,
+                                                    litevm_delegate_destroy_callback destroy,
+                                                    litevm_deleter deleter, void* user_data,
+                                                    litevm_error** error);
+// Whether it had been registered. Modules that use it go on working.
+LITEVM_C_API bool litevm_unregister_delegate(const char* id);
+// False for an unknown id.
+LITEVM_C_API bool litevm_delegate_is_available(const char* id);
+// Makes a sorted list of str.
+LITEVM_C_API litevm_status litevm_delegate_names(litevm_value** names, litevm_error** error);
+
+// Makes a 1-D uint8 tensor of what the .pte or its .ptd files hold under `key`, with no copy. Never
+// write to it. An absent key is no error: `bytes` receives NULL.
+LITEVM_C_API litevm_status litevm_delegate_data_find(const litevm_delegate_data* data,
+                                                     const char* key, litevm_value** bytes,
+                                                     litevm_error** error);
 
 // ---- Built-in operators, named as "name.overload": "aten::softmax.int"
 

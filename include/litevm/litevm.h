@@ -8,6 +8,7 @@
 #include <litevm/builtin.h>
 #include <litevm/cancellation.h>
 #include <litevm/custom_operator.h>
+#include <litevm/delegate.h>
 #include <litevm/error.h>
 #include <litevm/escaping.h>
 #include <litevm/executorch.h>

@@ -105,25 +105,41 @@ Tensor leftover(Context& context, const std::optional<Tensor>& earlier, const Di
   return result;
 }
 
-std::vector<Value> call_delegate(Context& context, Object& delegate, List& inputs, List& outputs) {
+bool fits(const Value& result, const Value& planned, bool is_static) {
+  if (!result.is_tensor() || !planned.is_tensor()) return result.kind() == planned.kind();
+  const Tensor& given = result.as_tensor();
+  const Tensor& wanted = planned.as_tensor();
+  return given.dtype() == wanted.dtype() &&
+         (is_static ? given.shape() == wanted.shape() : given.rank() == wanted.rank());
+}
+
+// A backend may return an input, or memory that its next call overwrites.
+Value taken_over(Context& context, Value result, const Value& planned) {
+  if (!result.is_tensor()) return result;
+  const Tensor& tensor = result.as_tensor();
+  if (tensor.is(planned.as_tensor()) || (has_one_owner(tensor) && tensor.is_contiguous()))
+    return result;
+  return clone(context, tensor);
+}
+
+std::vector<Value> call_delegate(Context& context, Object& delegate, List& inputs, List& outputs,
+                                 const Dims& is_static) {
   std::vector<Value> arguments = inputs.items();
   arguments.insert(arguments.end(), outputs.begin(), outputs.end());
   for (const Value& argument : arguments) hand_to_caller(context, argument);
-  std::vector<Value> results = delegate.native_as<RunningDelegate>().execute(context, arguments);
+  const auto& running = delegate.native_as<RunningDelegate>();
+  std::vector<Value> results = running.execute({"forward", arguments, inputs.size()});
   LITEVM_CHECK(results.size() <= outputs.size(),
-               "the backend gave {} result(s) for a call that has at most {}", results.size(),
-               outputs.size());
+               "the backend '{}' gave {} result(s) for a call that has at most {}", running.backend,
+               results.size(), outputs.size());
   std::vector<Value> written = outputs.items();
   const size_t first = written.size() - results.size();
   for (size_t i = 0; i < results.size(); ++i) {
-    const Value& planned = written[first + i];
-    const bool fits =
-        results[i].kind() == planned.kind() &&
-        (!planned.is_tensor() || (results[i].as_tensor().dtype() == planned.as_tensor().dtype() &&
-                                  results[i].as_tensor().rank() == planned.as_tensor().rank()));
-    LITEVM_CHECK(fits, "the backend gave {} as result {}, where the program expects {}", results[i],
-                 i, planned);
-    written[first + i] = results[i];
+    Value& planned = written[first + i];
+    LITEVM_CHECK(fits(results[i], planned, is_static[first + i] != 0),
+                 "the backend '{}' gave {} as result {}, where the program expects {}",
+                 running.backend, results[i], i, planned);
+    planned = taken_over(context, std::move(results[i]), planned);
   }
   return written;
 }
@@ -140,7 +156,7 @@ constexpr std::array kRows{
     op<leftover>("litevm::leftover(Tensor? earlier, int[] sizes, ScalarType dtype, "
                  "int[] dim_order) -> Tensor"),
     op<call_delegate>("litevm::call_delegate(__torch__.Delegate delegate, Any[] inputs, Any[](a!) "
-                      "outputs) -> Any[]")
+                      "outputs, int[] is_static) -> Any[]")
         .with(Trait::Impure)
         .with(Trait::MayReturnInput),
 };

@@ -311,17 +311,20 @@ class MethodLowering {
     if (is_new) slot->second = shared_.attributes.add_delegate(plan_.delegates[call.index]);
     Operands inputs;
     Operands outputs;
+    Dims is_static;
     for (size_t i = 0; i < call.values.size(); ++i) {
       if (i < step.first_output) {
         inputs.push_back(values_.in_dim_order(call.values[i]));
       } else {
         outputs.push_back(values_.leftover(call.values[i]));
+        const TensorSpec* const spec = plan_.tensor(call.values[i]);
+        is_static.push_back(spec != nullptr && spec->is_static() ? 1 : 0);
       }
     }
     const Operand written =
         code_.call("litevm::call_delegate",
                    {code_.attribute_at_entry(slot->second), code_.list(TypeKind::Any, inputs),
-                    code_.list(TypeKind::Any, outputs)});
+                    code_.list(TypeKind::Any, outputs), code_.ints(is_static)});
     outputs = code_.unpack(written, outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i)
       values_.define(call.values[step.first_output + i], outputs[i]);

@@ -23,7 +23,7 @@ def _load_litevm(directory: Path, case: Case, options: Namespace) -> Run:
     import litevm
 
     for name in case.backends:
-        litevm.register_backend(name, BACKENDS[name]())
+        litevm.register_delegate(name, BACKENDS[name]())
     path, data = directory / case.model, [directory / name for name in case.data]
     model = litevm.load(
         path, options.threads, not options.no_optimize, simd=options.simd, data=data

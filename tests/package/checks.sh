@@ -51,7 +51,7 @@ check_liblitevm() {
 # check_output EXAMPLE PROGRAM: on the example's own model, or else the digits.
 check_output() {
   local folder=$scratch/examples/$1 program=$2 models
-  models=("$folder"/*.ptl)
+  models=("$folder"/*.pt[le])
   [[ -f ${models[0]} ]] || models=("$scratch/examples/digits/digits.ptl")
   "$program" "${models[0]}" | diff "$folder/expected.txt" - ||
     fail "$program did not print examples/$1/expected.txt"

@@ -66,6 +66,11 @@ def brighten():
 
 
 @pytest.fixture
+def calculate():
+    return Program("calculate")
+
+
+@pytest.fixture
 def fixtures():
     return ROOT / "tests/fixtures/tools"
 

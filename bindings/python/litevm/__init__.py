@@ -5,20 +5,34 @@ scores = model(numpy.zeros((1, 3, 224, 224), numpy.float32))
 """
 
 from litevm import _native
+from litevm._delegates import (
+    DelegateBackend,
+    DelegateSpec,
+    delegate_names,
+    is_delegate_available,
+    register_delegate,
+    unregister_delegate,
+)
 from litevm._errors import Error, Frame, ScriptError
 from litevm._files import convert
 from litevm._module import Module, export_operator_list, load, simd_targets
 from litevm._profile import Profile
 
 __all__ = [
+    "DelegateBackend",
+    "DelegateSpec",
     "Error",
     "Frame",
     "Module",
     "Profile",
     "ScriptError",
     "convert",
+    "delegate_names",
     "export_operator_list",
+    "is_delegate_available",
     "load",
+    "register_delegate",
     "simd_targets",
+    "unregister_delegate",
 ]
 __version__: str = _native.version()

@@ -67,6 +67,13 @@ def to_numpy_copy(tensor: _native.Tensor) -> NDArray[Any]:
     return np.array(to_numpy(tensor.dequantize() if is_quantized(tensor) else tensor))
 
 
+def text_or_bytes(data: bytes) -> str | bytes:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data
+
+
 @functools.lru_cache(maxsize=256)
 def _named_tuple_class(qualified_name: str, fields: tuple[str, ...]) -> Any:
     return collections.namedtuple(qualified_name.rpartition(".")[2], fields, rename=True)

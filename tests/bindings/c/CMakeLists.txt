@@ -17,8 +17,8 @@ function(litevm_add_c_test name)
 endfunction()
 
 litevm_add_c_test(c_api
-  c99.c callbacks_test.cpp calls_test.cpp errors_test.cpp loading_test.cpp tensors_test.cpp
-  values_test.cpp)
+  c99.c callbacks_test.cpp calls_test.cpp errors_test.cpp executorch_test.cpp loading_test.cpp
+  tensors_test.cpp values_test.cpp)
 set_source_files_properties(c99.c PROPERTIES COMPILE_OPTIONS "-pedantic-errors;-Wstrict-prototypes")
 # Needs only the operators of tests/fixtures/c/worker.ptl, so a selective build can run it.
 litevm_add_c_test(c_threads threads_test.cpp)

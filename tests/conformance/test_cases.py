@@ -1,9 +1,12 @@
 """The checker must fail what is wrong, or its passes mean nothing."""
 
+from argparse import Namespace
+
 import numpy as np
 import pytest
 
 import cases
+import check_zoo
 
 WANT = np.array([[1, 2], [3, 100]], np.float32)
 
@@ -36,8 +39,19 @@ def test_strides_must_match_wherever_they_are_recorded():
 
 
 def test_a_case_reads_back_as_it_was_written(tmp_path):
-    call = cases.Call([3, [WANT]], ({"k": WANT}, None), [[2, None]])
+    call = cases.Call([3, [WANT]], ({"k": WANT}, None), [[2, None]], executorch=(WANT + 1, 2))
     cases.write_case(tmp_path, cases.Case("forward", "core", "2.10", 0, 0, [call], False))
     case = cases.read_case(tmp_path)
     assert not case.stateful
     assert cases.compare(vars(case.calls[0]), vars(call), 0, 0).ok
+
+
+@pytest.mark.parametrize(
+    ("eager", "executorch", "passes"),
+    [(WANT, None, True), (WANT, WANT, True), (WANT, -WANT, False), (-WANT, WANT, False)],
+)
+def test_a_result_must_match_both_references(tmp_path, monkeypatch, eager, executorch, passes):
+    call = cases.Call([WANT], eager, executorch=executorch)
+    cases.write_case(tmp_path, cases.Case("forward", "blocks", "2.14", 1e-4, 0, [call]))
+    monkeypatch.setitem(check_zoo.RUNTIMES, "echo", lambda *_: lambda _method, x: (x, []))
+    assert check_zoo.run_case(Namespace(runtime="echo"), tmp_path)[0] == passes

@@ -40,10 +40,22 @@ generate_whole_zoo() {
   has_whole_zoo=1
 }
 
-check_zoo() {
+# Once in a run, too.
+generate_pte_zoo() {
+  [[ -z ${has_pte_zoo-} ]] || return 0
+  step "Exporting conformance programs with ExecuTorch"
+  scripts/torch-python tests/executorch/capture_networks.py
+  scripts/peers-python tests/executorch/make_cases.py build/zoo_pte
+  has_pte_zoo=1
+}
+
+check_cases() {
   step "Conformance $*"
-  PYTHONPATH=build/release/python .venv/bin/python tests/conformance/check_zoo.py build/zoo \
-    "${zoo_cases[@]}" "$@"
+  PYTHONPATH=build/release/python .venv/bin/python tests/conformance/check_zoo.py "$@"
+}
+
+check_zoo() {
+  check_cases build/zoo "${zoo_cases[@]}" "$@"
 }
 
 part_lint() {
@@ -101,6 +113,17 @@ part_conformance() {
   done
 }
 
+part_executorch() {
+  build_for_peers
+  step "The Python tests that need ExecuTorch"
+  scripts/peers-python -m pytest -q tests/executorch
+  generate_pte_zoo
+  check_cases build/zoo_pte --threads 1
+  check_cases build/zoo_pte --threads 2
+  check_cases build/zoo_pte --no-optimize
+  check_cases build/zoo_pte --runtime lite_run --own-list
+}
+
 part_architectures() {
   build_release
   local zoo_cases=(--group architectures)
@@ -128,6 +151,8 @@ part_sanitizers() {
   local runner=(--runtime lite_run --program build/asan/bin/lite_run --timeout 600)
   check_zoo "${runner[@]}" --threads 2
   check_zoo "${runner[@]}" --no-optimize
+  generate_pte_zoo
+  check_cases build/zoo_pte "${runner[@]}" --threads 2
 }
 
 part_benchmarks() {
@@ -154,6 +179,7 @@ part_libtorch() {
 part_selective() {
   build_release
   generate_whole_zoo
+  generate_pte_zoo
   .ci/selective
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/check.h"
 #include "core/value_walk.h"
 #include "core/wrapping.h"
 
@@ -25,6 +26,15 @@ void add_shapes(ProfileEvent::Shapes& shapes, const Value& value) {
     const IntSpan shape = item.as_tensor().shape();
     shapes.emplace_back(shape.begin(), shape.end());
   }
+}
+
+// The innermost frame of the instruction's stack trace, if it has one.
+std::string source_at(const CallSite& site, const DebugInfo* debug) {
+  ErrorSite traced;
+  if (debug != nullptr) debug->explain(traced, *site.function, *site.instruction);
+  if (traced.frames.empty()) return "";
+  const SourceFrame& frame = traced.frames.back();
+  return text("{}:{}", shortened(frame.file.substr(frame.file.rfind('/') + 1)), frame.line);
 }
 
 ProfileTotal* total_named(std::map<std::string, ProfileTotal>& totals, std::string_view name) {
@@ -93,7 +103,8 @@ const Profiler::Place& Profiler::place_of(const std::string& name, const CallSit
   std::vector<Value> values;
   for (const Value* input : inputs.pointers()) values.push_back(*input);
   const std::string path = module_path_at(site, values, debug_, modules_);
-  const Place place{total_named(operators_, name), total_named(module_totals_, path)};
+  const Place place{total_named(operators_, name), total_named(module_totals_, path),
+                    source_at(site, debug_)};
   return places_.emplace(key, place).first->second;
 }
 
@@ -126,7 +137,8 @@ void Profiler::end(std::span<const Value> results) {
                              .start = started_,
                              .duration = duration,
                              .multiply_adds = work,
-                             .input_shapes = std::exchange(input_shapes_, {})});
+                             .input_shapes = std::exchange(input_shapes_, {}),
+                             .source = place->source});
   for (const Value& result : results) add_shapes(profile_.events.back().output_shapes, result);
 }
 

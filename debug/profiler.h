@@ -54,6 +54,7 @@ class Profiler {
   struct Place {
     ProfileTotal* of_operator = nullptr;
     ProfileTotal* of_module = nullptr;
+    std::string source;
   };
   using PlaceKey = std::tuple<const void*, const void*, const void*>;
 

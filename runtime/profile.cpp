@@ -38,6 +38,7 @@ std::string event_json(const ProfileEvent& event) {
   json += text(R"(, "args": {{"module": {}, "inputs": {}, "outputs": {})",
                json_string(event.module_path), shapes_json(event.input_shapes),
                shapes_json(event.output_shapes));
+  if (!event.source.empty()) json += text(R"(, "source": {})", json_string(event.source));
   if (event.multiply_adds != 0) {
     const ProfileTotal run{.time = event.duration, .multiply_adds = event.multiply_adds};
     json += text(R"(, "multiply_adds": {}, "gflops": {:.3f})", run.multiply_adds, run.gflops());

@@ -9,6 +9,7 @@
 
 #include "delegates.h"
 #include "errors.h"
+#include "executorch.h"
 #include "gil.h"
 #include "instance.h"
 #include "tensors.h"
@@ -71,7 +72,7 @@ nb::tuple fields_of(const ProfileTotal& total) {
 nb::tuple fields_of(const ProfileEvent& event) {
   return nb::make_tuple(lenient_text(event.name), event.is_call, lenient_text(event.module_path),
                         event.start.count(), event.duration.count(), event.multiply_adds,
-                        event.input_shapes, event.output_shapes);
+                        event.input_shapes, event.output_shapes, lenient_text(event.source));
 }
 
 template <auto Member>
@@ -211,6 +212,7 @@ void bind(nb::module_& native) {
   bind_saving(native);
   bind_profile(native);
   bind_program(native);
+  bind_executorch(native);
   bind_instance(native);
   bind_operators(native);
   bind_delegates(native);

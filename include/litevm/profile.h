@@ -32,6 +32,8 @@ struct ProfileEvent {
   // Of the first 16 tensors.
   Shapes input_shapes;
   Shapes output_shapes;
+  // "model.py:12", for a .pte that has stack traces.
+  std::string source;
 };
 
 struct ProfileTotal {

@@ -374,3 +374,13 @@ def test_the_documented_recipe_finds_the_first_layer_that_differs(tmp_path, monk
         "head",
     ]
     assert [float(error) for _, error in rows[:2]] == pytest.approx([0, 0.25], abs=1e-5)
+
+
+def test_an_executorch_program_loads_unless_its_weights_are_elsewhere():
+    folder = ROOT / "tests/fixtures/pte"
+    model = litevm.torch._load_for_lite_interpreter(folder / "add.pte")
+    assert_same(model(X[:, :2], X[:, 1:]), X[:, :2] + X[:, 1:])
+    external = folder / "net_external.pte"
+    for source in (external, io.BytesIO(external.read_bytes())):
+        with pytest.raises(RuntimeError, match=r"^cannot load .* in a \.ptd file"):
+            litevm.torch._load_for_lite_interpreter(source)

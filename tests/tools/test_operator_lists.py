@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures/selection"
+PTE = ROOT / "tests/fixtures/pte"
 INDEX = [line.split() for line in (ROOT / "ops/index.txt").read_text().splitlines()]
 # Loading turns these into instructions, so every build lists them.
 INTRINSICS = {name for line in INDEX if line[0] == "intrinsic" for name in line[1:]}
@@ -107,6 +108,33 @@ def test_the_build_keeps_the_classes_and_parts_that_a_list_asks_for(lite_tool):
     assert not any("xnnpack" in name for name in selected.rows("class"))
     assert "aten::relu" in selected.rows("quantized") <= selected.rows("operator")
     assert all(selected.has(part) for part in parts)
+
+
+@pytest.mark.parametrize(
+    ("name", "parts"),
+    [("net", {"PTE"}), ("net_xnnpack", {"PTE", "XNNPACK"}), ("delegate", {"PTE", "DELEGATES"})],
+)
+def test_the_build_keeps_the_parts_that_a_program_needs(lite_tool, name, parts):
+    selected = Selected(lite_tool("ops", PTE / f"{name}.pte"))
+    assert (selected.succeeded, selected.messages) == (True, "")
+    assert set(filter(selected.has, ("PTL_ZIP", "PTE", "XNNPACK", "DELEGATES"))) == parts
+    assert selected.rows("operator") == rows_at_load(lite_tool)
+
+
+def test_a_list_with_no_formats_is_for_programs_if_it_has_out_forms(lite_tool):
+    assert Selected("- aten::add.out\n").has("PTE")
+    assert lite_tool("verify", PTE / "add.pte", "--ops", "a list.yaml").endswith(": ok\n")
+    assert not Selected("- aten::add.Tensor\n").has("PTE")
+    assert "the format pte" in lite_tool.error(3, "verify", PTE / "add.pte", "--ops", "a list.yaml")
+
+
+def test_a_list_that_lacks_a_programs_backend_refuses_it(lite_tool):
+    program = PTE / "net_xnnpack.pte"
+    listed = lite_tool("ops", program)
+    Path("a list.yaml").write_text(listed)
+    assert lite_tool("verify", program, "--ops", "a list.yaml").endswith(": ok\n")
+    assert not Selected(listed.replace("backends:\n- XnnpackBackend\n", "")).has("XNNPACK")
+    assert "XnnpackBackend" in lite_tool.error(3, "verify", program, "--ops", "a list.yaml")
 
 
 def test_the_build_warns_of_each_unknown_name():

@@ -14,6 +14,8 @@
 namespace litevm::tools {
 namespace {
 
+constexpr size_t kLongestExample = 256;
+
 // A misspelt method must be reported as one, so any identifier counts unless it is plainly an ARG.
 bool names_method(const Program& program, const std::string& word) {
   if (program.find_method(word) != nullptr) return true;
@@ -74,7 +76,7 @@ std::string example_word(const ValueInfo& input) {
   }
   const Value& value = input.exported_value;
   if (value.is_bool()) return value.as_bool() ? "true" : "false";
-  if (value.is_str()) return json_string(value.as_str());
+  if (value.is_str()) return json_string(value.as_str().substr(0, kLongestExample));
   return value.is_int() || value.is_float() ? value.repr() : example_word(input.type);
 }
 

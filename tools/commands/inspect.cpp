@@ -1,16 +1,30 @@
 // The commands that describe a model without loading it.
 
+#include <litevm/executorch.h>
 #include <litevm/inspect.h>
+
+#include <functional>
 
 #include "tools/commands/commands.h"
 #include "tools/output/terminal.h"
 #include "tools/output/text.h"
+#include "tools/output/value_info.h"
 
 namespace litevm::tools {
 namespace {
 
 std::string_view best_simd_target() {
   return simd_target_name(supported_simd_targets().front());
+}
+
+bool is_delegate_backend_available(std::string_view id) {
+  return id == "XnnpackBackend";
+}
+
+std::vector<std::string> missing_backends(const ModelInfo& info) {
+  std::vector<std::string> missing = info.backends;
+  std::erase_if(missing, [](const std::string& id) { return is_delegate_backend_available(id); });
+  return missing;
 }
 
 std::string parameter_json(const Parameter& parameter) {
@@ -20,10 +34,23 @@ std::string parameter_json(const Parameter& parameter) {
                      fallback ? R"(, "default": )" + json_string(fallback->repr()) : "");
 }
 
-std::string method_json(const MethodSignature& method) {
-  return fmt::format(R"({{"name": {}, "signature": {}, "parameters": [{}], "result": {}}})",
+std::string values_json(const std::vector<ValueInfo>& values, Role role) {
+  return joined(values, [&](const ValueInfo& value) { return value_json(value, role); });
+}
+
+std::string method_json(const MethodSignature& method, const std::optional<ExecutorchFile>& pte) {
+  std::string details;
+  if (pte) {
+    const MethodInfo info = pte->method_info(method.name);
+    details =
+        fmt::format(R"(, "inputs": [{}], "outputs": [{}], "backends": [{}])",
+                    values_json(info.inputs, Role::Input), values_json(info.outputs, Role::Output),
+                    joined(info.backends, json_string));
+  }
+  return fmt::format(R"({{"name": {}, "signature": {}, "parameters": [{}], "result": {}{}}})",
                      json_string(method.name), json_string(method.str()),
-                     joined(method.parameters, parameter_json), json_string(method.result.str()));
+                     joined(method.parameters, parameter_json), json_string(method.result.str()),
+                     details);
 }
 
 std::string module_json(const SubmoduleInfo& module) {
@@ -32,15 +59,22 @@ std::string module_json(const SubmoduleInfo& module) {
                      module.weight_bytes);
 }
 
-void print_info_json(const ModelInfo& info) {
+void print_info_json(const ModelInfo& info, const std::optional<ExecutorchFile>& pte) {
   const auto file_json = [](const auto& file) {
     return fmt::format("{}: {}", json_string(file.first), file.second);
   };
-  print(R"({{"format": {}, "bytecode_version": {}, "operator_version": {}, "weight_bytes": {}, )",
-        json_string(info.format), info.bytecode_version, info.operator_version, info.weight_bytes);
-  print(R"("methods": [{}], "modules": [{}], "extra_files": {{{}}}, )",
-        joined(info.methods, method_json), joined(info.modules, module_json),
-        joined(info.extra_files, file_json));
+  print(R"({{"format": {}, )", json_string(info.format));
+  if (!pte) {
+    print(R"("bytecode_version": {}, "operator_version": {}, )", info.bytecode_version,
+          info.operator_version);
+  }
+  print(R"("weight_bytes": {}, "methods": [{}], "modules": [{}], "extra_files": {{{}}}, )",
+        info.weight_bytes,
+        joined(info.methods, [&](const auto& method) { return method_json(method, pte); }),
+        joined(info.modules, module_json), joined(info.extra_files, file_json));
+  print(R"("backends": [{}], "missing_backends": [{}], "external_data": [{}], )",
+        joined(info.backends, json_string), joined(missing_backends(info), json_string),
+        joined(info.external_data, json_string));
   print(R"("operators": [{}], "missing_operators": [{}], "simd": {}}})"
         "\n",
         joined(info.operators, json_string), joined(info.missing_operators, json_string),
@@ -61,27 +95,57 @@ void print_section(std::string_view title, const Items& items, Line line) {
   for (const auto& item : items) print("  {}\n", printable(line(item)));
 }
 
-void print_info_text(const ModelInfo& info) {
+void print_values(std::string_view prefix, const std::vector<ValueInfo>& values, Role role) {
+  for (size_t index = 0; index < values.size(); ++index) {
+    print("    {:<9} {}\n", fmt::format("{}_{}", prefix, index),
+          printable(value_text(values[index], role)));
+  }
+}
+
+void print_methods(const ModelInfo& info, const std::optional<ExecutorchFile>& pte) {
+  if (!info.methods.empty()) print("\nmethods\n");
+  for (const MethodSignature& method : info.methods) {
+    print("  {}\n", printable(method.str()));
+    if (!pte) continue;
+    const MethodInfo details = pte->method_info(method.name);
+    print_values("input", details.inputs, Role::Input);
+    print_values("output", details.outputs, Role::Output);
+  }
+}
+
+void print_info_text(const ModelInfo& info, const std::optional<ExecutorchFile>& pte) {
   print("format            {}\n", printable(info.format));
-  print("bytecode version  {}\n", info.bytecode_version);
-  print("operator version  {}\n", info.operator_version);
+  if (!pte) {
+    print("bytecode version  {}\n", info.bytecode_version);
+    print("operator version  {}\n", info.operator_version);
+  }
   print("weights           {} bytes\n", info.weight_bytes);
   print("operators         {}, of which this build lacks {}\n", info.operators.size(),
         info.missing_operators.size());
   print("this CPU's SIMD   {}\n", best_simd_target());
-  print_section("methods", info.methods, [](const auto& method) { return method.str(); });
+  print_methods(info, pte);
   print_section("modules", info.modules, module_line);
   print_section("extra files", info.extra_files, [](const auto& file) {
     return fmt::format("{} ({} bytes)", file.first, file.second);
   });
-  print_section("operators that this build lacks", info.missing_operators,
-                [](const std::string& name) { return name; });
+  print_section("backends", info.backends, [](const std::string& id) {
+    return is_delegate_backend_available(id) ? id : id + " (absent from this build)";
+  });
+  print_section("weights in a .ptd", info.external_data, std::identity());
+  print_section("operators that this build lacks", info.missing_operators, std::identity());
 }
 
 }  // namespace
 
 void print_info(const std::string& model, bool json) {
-  (json ? print_info_json : print_info_text)(inspect(Source::file(model)));
+  const Source source = Source::file(model);
+  ModelInfo info = inspect(source);
+  std::optional<ExecutorchFile> pte;
+  if (is_executorch_program(source)) {
+    pte.emplace(source, Verification::Minimal);
+    info.modules.clear();  // Its one module is only where the loader keeps buffers.
+  }
+  (json ? print_info_json : print_info_text)(info, pte);
 }
 
 void print_disassembly(const std::string& model, const std::string& method, bool optimized) {

@@ -15,8 +15,16 @@
 namespace litevm::jni {
 namespace {
 
-LoadOptions load_options() {
+// A model, and then the .ptd files that hold its weights.
+using Files = std::vector<Source>;
+
+Files* files_at(jlong address) {
+  return reinterpret_cast<Files*>(address);
+}
+
+LoadOptions load_options(const Files& files) {
   LoadOptions options;
+  options.external_data.assign(files.begin() + 1, files.end());
 #ifdef __ANDROID__
   // An app's standard output goes nowhere.
   options.log = [](LogKind kind, std::string_view message) {
@@ -29,13 +37,11 @@ LoadOptions load_options() {
 
 class JavaModule {
  public:
-  explicit JavaModule(const Source& source)
-      : file_size_(source.bytes().size()),
-        module_(Program::load(source, load_options()), {.threads = 1}) {}
-
-  static jlong load(const Source& source) {
-    return reinterpret_cast<jlong>(new JavaModule(source));
+  explicit JavaModule(const Files& files)
+      : module_(Program::load(files.front(), load_options(files)), {.threads = 1}) {
+    for (const Source& file : files) file_size_ += file.bytes().size();
   }
+
   static JavaModule* at(jlong address) { return reinterpret_cast<JavaModule*>(address); }
 
   size_t file_size() const { return file_size_; }
@@ -70,7 +76,7 @@ class JavaModule {
     throw std::invalid_argument(escaping::printable(message));
   }
 
-  size_t file_size_;
+  size_t file_size_ = 0;
   Module module_;
   size_t threads_ = 1;  // As Java last asked for them, so 0 is the default.
   // Longer than the Module's own turn: a result may be an attribute that the next call will change.
@@ -101,7 +107,7 @@ auto guarded(JNIEnv* env, Body body) noexcept -> decltype(body()) {
     return body();
   } catch (...) {
     throw_in_java(env);
-    return {};
+    return decltype(body())();
   }
 }
 
@@ -109,31 +115,43 @@ auto guarded(JNIEnv* env, Body body) noexcept -> decltype(body()) {
 
 extern "C" {
 
-JNIEXPORT jlong JNICALL Java_org_pytorch_Jni_loadFile(JNIEnv* env, jclass, jbyteArray path) {
-  return guarded(env, [&] {
+JNIEXPORT jlong JNICALL Java_org_pytorch_Jni_newFiles(JNIEnv* env, jclass) {
+  return guarded(env, [] { return reinterpret_cast<jlong>(new Files()); });
+}
+
+JNIEXPORT void JNICALL Java_org_pytorch_Jni_freeFiles(JNIEnv*, jclass, jlong files) {
+  delete files_at(files);
+}
+
+JNIEXPORT void JNICALL Java_org_pytorch_Jni_addFile(JNIEnv* env, jclass, jlong files,
+                                                    jbyteArray path) {
+  guarded(env, [&] {
     // Not left mapped: apps write the file again before each load, while an earlier Module lives.
     const std::string name = to_string(env, path);
-    const Source source = Source::memory(Source::file(name).bytes(), name);
-    return JavaModule::load(source);
+    files_at(files)->push_back(Source::memory(Source::file(name).bytes(), name));
   });
 }
 
-JNIEXPORT jlong JNICALL Java_org_pytorch_Jni_loadDescriptor(JNIEnv* env, jclass, jint descriptor,
-                                                            jlong offset, jlong length,
-                                                            jbyteArray name) {
-  return guarded(env, [&] {
-    return JavaModule::load(Source::descriptor(descriptor, offset, length, to_string(env, name)));
+JNIEXPORT void JNICALL Java_org_pytorch_Jni_addDescriptor(JNIEnv* env, jclass, jlong files,
+                                                          jint descriptor, jlong offset,
+                                                          jlong length, jbyteArray name) {
+  guarded(env, [&] {
+    files_at(files)->push_back(
+        Source::descriptor(descriptor, offset, length, to_string(env, name)));
   });
 }
 
-JNIEXPORT jlong JNICALL Java_org_pytorch_Jni_loadStream(JNIEnv* env, jclass, jobject stream,
-                                                        jint expected_size, jbyteArray name) {
-  return guarded(env, [&] {
-    // Two statements, so that the first copy is freed before loading starts.
-    const Source source =
-        Source::memory(read_stream(env, stream, expected_size), to_string(env, name));
-    return JavaModule::load(source);
+JNIEXPORT void JNICALL Java_org_pytorch_Jni_addStream(JNIEnv* env, jclass, jlong files,
+                                                      jobject stream, jint expected_size,
+                                                      jbyteArray name) {
+  guarded(env, [&] {
+    files_at(files)->push_back(
+        Source::memory(read_stream(env, stream, expected_size), to_string(env, name)));
   });
+}
+
+JNIEXPORT jlong JNICALL Java_org_pytorch_Jni_load(JNIEnv* env, jclass, jlong files) {
+  return guarded(env, [&] { return reinterpret_cast<jlong>(new JavaModule(*files_at(files))); });
 }
 
 JNIEXPORT void JNICALL Java_org_pytorch_Jni_free(JNIEnv*, jclass, jlong module) {

@@ -16,6 +16,7 @@ class ProfileEvent(NamedTuple):
     multiply_adds: int
     input_shapes: list[list[int]]
     output_shapes: list[list[int]]
+    source: str
 
 
 class ProfileTotal(NamedTuple):

@@ -1,7 +1,10 @@
 """The exception that PyTorch's lite interpreter would raise in place of each `Error`."""
 
+import os
 import re
 import zipfile
+from contextlib import nullcontext
+from pathlib import Path
 from typing import IO, Any
 
 import torch
@@ -60,11 +63,24 @@ def wrong_call(
     )
 
 
+def _is_executorch_program(file: FilePath | IO[bytes]) -> bool:
+    try:
+        with (
+            Path(file).open("rb") if isinstance(file, str | os.PathLike) else nullcontext(file) as f
+        ):
+            f.seek(4)
+            return f.read(4) == b"ET12"
+    except OSError:
+        return False
+
+
 def _load_heading(message: str, file: FilePath | IO[bytes]) -> str:
     if operators := re.search(r"operator\(s\) that this build lacks: (.*)", message):
         return f"Following ops cannot be found: [{operators[1]}]. "
     if custom_class := re.search(r"needs the custom class (\S+),", message):
         return f"The implementation of class {custom_class[1]} cannot be found. "
+    if _is_executorch_program(file):
+        return ""
     try:
         with zipfile.ZipFile(file) as archive:
             has_code = any(name.endswith("/bytecode.pkl") for name in archive.namelist())

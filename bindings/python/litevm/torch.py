@@ -98,7 +98,10 @@ def _require_cpu(map_location: object) -> None:
 def _load_for_lite_interpreter(
     f: FilePath | IO[bytes], map_location: str | torch.device | None = None
 ) -> LiteScriptModule:
-    """Load a model from a path or a binary file. It runs on `torch.get_num_threads()` threads."""
+    """Load a model from a path or a binary file. It runs on `torch.get_num_threads()` threads.
+
+    It may be a .pte that needs no .ptd; `litevm.runtime` takes those that do.
+    """
     if isinstance(f, str | os.PathLike):
         if not os.path.exists(f):  # noqa: PTH110 (Path would take "" for ".")
             raise ValueError(f"The provided filename {f} does not exist")

@@ -35,7 +35,8 @@ function(litevm_add_junit_test name)
 endfunction()
 
 set(desktop ${PROJECT_BINARY_DIR}/lib/litevm.jar)
-litevm_add_junit_test(java JARS ${desktop} CLASSES IValueTest ModuleTest TensorTest ThreadTest)
+litevm_add_junit_test(java JARS ${desktop}
+  CLASSES ExecutorchTest IValueTest ModuleTest TensorTest ThreadTest)
 litevm_add_junit_test(java_memory JARS ${desktop} CLASSES MemoryTest
   FLAGS -Xms256m -Xmx256m -XX:+AlwaysPreTouch)
 litevm_add_junit_test(java_android JARS ${out}/litevm-android.jar ${out}/android-doubles.jar

@@ -120,3 +120,11 @@ TEST_CASE("memory that from_blob refuses still belongs to the caller") {
   CHECK_THROWS_AS(torch::from_blob(memory, {-1}, [&](void*) { is_freed = true; }), c10::Error);
   CHECK_FALSE(is_freed);
 }
+
+TEST_CASE("an ExecuTorch program loads, unless its weights are in another file") {
+  const std::string folder = fixture("../../fixtures/pte/");
+  torch::jit::mobile::Module counter = torch::jit::_load_for_mobile(folder + "counter.pte");
+  CHECK(floats_of(counter.forward({torch::ones({2})}).toTensor()) == Floats{22, 42});
+  CHECK_THROWS_WITH_AS(torch::jit::load(folder + "net_external.pte"), doctest::Contains(".ptd"),
+                       c10::Error);
+}

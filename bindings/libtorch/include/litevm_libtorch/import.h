@@ -1,4 +1,5 @@
-// _load_for_mobile and jit::load. Both read .ptl files, from a path, a stream or an adapter.
+// _load_for_mobile and jit::load. Both read a .ptl, or a .pte that needs no .ptd, from a path, a
+// stream or an adapter.
 #pragma once
 
 #include <litevm/program.h>

@@ -57,6 +57,24 @@ public class AssetTest {
   }
 
   @Test
+  public void aProgramAndItsDataMayEachBeStoredOrCompressed() throws IOException {
+    for (String extension : new String[] {".pte", ".ptd"}) {
+      File file = new File(Net.path("net_external" + extension));
+      assets.addStored("stored" + extension, file, 0, file.length());
+      assets.addCompressed("compressed" + extension, Net.bytes(file.getName()), -1);
+    }
+    Net.assertAgreesWithPyTorch(
+        LiteModuleLoader.loadModuleFromAssets(assets, "stored.pte", "compressed.ptd"));
+    Net.assertAgreesWithPyTorch(
+        LiteModuleLoader.loadModuleFromAssets(assets, "compressed.pte", "stored.ptd"));
+    assertFails(IllegalArgumentException.class,
+        ()
+            -> LiteModuleLoader.loadModuleFromAssets(assets, "stored.pte", "absent.ptd"),
+        "absent.ptd");
+    assertEquals(0, assets.openCount());
+  }
+
+  @Test
   public void failuresNameTheAssetAndLeaveNothingOpen() throws IOException {
     assertFails(
         IllegalArgumentException.class, () -> Assets.load(assets, "absent.ptl"), "absent.ptl");

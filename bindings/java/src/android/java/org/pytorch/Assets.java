@@ -10,14 +10,18 @@ import java.io.InputStream;
 final class Assets {
   private Assets() {}
 
-  static Module load(AssetManager assets, String name) {
+  static Module load(AssetManager assets, String model, String... data) {
+    return Module.open((files, name) -> add(files, assets, name), model, data);
+  }
+
+  private static void add(long files, AssetManager assets, String name) {
     try {
       try (AssetFileDescriptor stored = assets.openFd(name)) {
-        return new Module(Jni.loadDescriptor(stored.getParcelFileDescriptor().getFd(),
-            stored.getStartOffset(), stored.getLength(), Jni.utf8(name)));
+        Jni.addDescriptor(files, stored.getParcelFileDescriptor().getFd(), stored.getStartOffset(),
+            stored.getLength(), Jni.utf8(name));
       } catch (FileNotFoundException compressedOrMissing) {
         try (InputStream stream = assets.open(name)) {
-          return new Module(Jni.loadStream(stream, stream.available(), Jni.utf8(name)));
+          Jni.addStream(files, stream, stream.available(), Jni.utf8(name));
         }
       }
     } catch (IOException error) {

@@ -8,6 +8,11 @@ public class LiteModuleLoader {
   /** See {@link Module#load(String)}. */
   public static Module load(String modelPath) { return Module.load(modelPath); }
 
+  /** See {@link Module#load(String, String...)}. */
+  public static Module load(String modelPath, String... dataPaths) {
+    return Module.load(modelPath, dataPaths);
+  }
+
   /** See {@link Module#load(String, Map, Device)}. */
   public static Module load(String modelPath, Map<String, String> extraFiles, Device device) {
     return Module.load(modelPath, extraFiles, device);
@@ -21,5 +26,11 @@ public class LiteModuleLoader {
   public static Module loadModuleFromAsset(
       AssetManager assetManager, String assetName, Device device) {
     return Assets.load(assetManager, assetName);
+  }
+
+  /** Loads a .pte asset, with the .ptd assets that hold its weights. */
+  public static Module loadModuleFromAssets(
+      AssetManager assetManager, String assetName, String... dataAssetNames) {
+    return Assets.load(assetManager, assetName, dataAssetNames);
   }
 }

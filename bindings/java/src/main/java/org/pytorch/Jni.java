@@ -15,11 +15,20 @@ final class Jni {
 
   private Jni() {}
 
-  // Each of these returns the address of a native module, which must be given to free() once.
-  static native long loadFile(byte[] path);
-  static native long loadDescriptor(int descriptor, long offset, long length, byte[] name);
-  static native long loadStream(InputStream stream, int expectedSize, byte[] name)
+  /** The address of an empty list of files, which must be given to freeFiles() once. */
+  static native long newFiles();
+  static native void addFile(long files, byte[] path);
+  static native void addDescriptor(
+      long files, int descriptor, long offset, long length, byte[] name);
+  static native void addStream(long files, InputStream stream, int expectedSize, byte[] name)
       throws IOException;
+  static native void freeFiles(long files);
+
+  /**
+   * The address of a native module, which must be given to free() once. The first file is the
+   * model, and the rest hold its weights.
+   */
+  static native long load(long files);
 
   static native void free(long module);
 

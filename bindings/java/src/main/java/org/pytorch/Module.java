@@ -14,22 +14,42 @@ public class Module {
 
   private final ModuleHandle handle;
 
-  Module(long address) { handle = ModuleHandle.adopt(this, address); }
+  /** Adds the file of this name to a native list. */
+  interface Opener {
+    void add(long files, String name);
+  }
 
-  /** Reads a lite-interpreter file into memory, so it may then be rewritten or deleted. */
+  private Module(long address) { handle = ModuleHandle.adopt(this, address); }
+
+  static Module open(Opener opener, String model, String... data) {
+    long files = Jni.newFiles();
+    try {
+      opener.add(files, model);
+      for (String name : data) {
+        opener.add(files, name);
+      }
+      return new Module(Jni.load(files));
+    } finally {
+      Jni.freeFiles(files);
+    }
+  }
+
+  /** Reads a .ptl or a .pte into memory, so it may then be rewritten or deleted. */
   public static Module load(String modelPath) { return load(modelPath, null, Device.CPU); }
 
+  /** Reads a .pte into memory, with the .ptd files that hold its weights. */
+  public static Module load(String modelPath, String... dataPaths) {
+    return open(Module::addFile, modelPath, dataPaths);
+  }
+
   /**
-   * Loads a lite-interpreter file, and its extra files.
+   * Loads a model, and its extra files.
    *
    * @param extraFiles null, or a map in which each key is given the text of the extra file of that
    *     name, or "" if there is none
    */
   public static Module load(String modelPath, Map<String, String> extraFiles, Device device) {
-    if (modelPath.indexOf('\0') >= 0) {
-      throw new IllegalArgumentException("A model's path cannot contain NUL");
-    }
-    Module module = new Module(Jni.loadFile(Jni.utf8(modelPath)));
+    Module module = open(Module::addFile, modelPath);
     if (extraFiles != null) {
       module.readExtraFiles(extraFiles);
     }
@@ -67,6 +87,13 @@ public class Module {
       throw new IllegalArgumentException("The number of threads must be at least 1, got " + count);
     }
     threads = count;
+  }
+
+  private static void addFile(long files, String path) {
+    if (path.indexOf('\0') >= 0) {
+      throw new IllegalArgumentException("A model's path cannot contain NUL");
+    }
+    Jni.addFile(files, Jni.utf8(path));
   }
 
   private void readExtraFiles(Map<String, String> files) {

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import cases
 import litevm
 from litevm.runtime import Runtime, Verification
 
@@ -67,7 +68,8 @@ def test_each_fixture_gives_a_list_of_eager_pytorchs_results(name, verification,
         assert type(outputs) is list
         for got, want in zip(outputs, map(from_json, wanted), strict=True):
             if isinstance(want, np.ndarray):
-                assert_allclose(np.asarray(got), want, atol=1e-5, strict=True)
+                deviation = cases.compare(np.asarray(got), want, 1e-5, 0)
+                assert deviation.ok, deviation.detail
             else:
                 assert (type(got), got) == (type(want), want)
 

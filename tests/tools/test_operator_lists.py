@@ -122,7 +122,7 @@ def test_the_build_keeps_the_parts_that_a_program_needs(lite_tool, name, parts):
 
 
 def test_a_list_with_no_formats_is_for_programs_if_it_has_out_forms(lite_tool):
-    assert Selected("- aten::add.out\n").has("PTE")
+    assert Selected("- aten::add.out\n- dim_order_ops::_to_dim_order_copy.out\n").has("PTE")
     assert lite_tool("verify", PTE / "add.pte", "--ops", "a list.yaml").endswith(": ok\n")
     assert not Selected("- aten::add.Tensor\n").has("PTE")
     assert "the format pte" in lite_tool.error(3, "verify", PTE / "add.pte", "--ops", "a list.yaml")
@@ -133,7 +133,7 @@ def test_a_list_that_lacks_a_programs_backend_refuses_it(lite_tool):
     listed = lite_tool("ops", program)
     Path("a list.yaml").write_text(listed)
     assert lite_tool("verify", program, "--ops", "a list.yaml").endswith(": ok\n")
-    assert not Selected(listed.replace("backends:\n- XnnpackBackend\n", "")).has("XNNPACK")
+    assert not Selected(listed.replace('backends:\n- "XnnpackBackend"\n', "")).has("XNNPACK")
     assert "XnnpackBackend" in lite_tool.error(3, "verify", program, "--ops", "a list.yaml")
 
 

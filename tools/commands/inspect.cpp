@@ -1,5 +1,6 @@
 // The commands that describe a model without loading it.
 
+#include <litevm/delegate.h>
 #include <litevm/executorch.h>
 #include <litevm/inspect.h>
 
@@ -17,13 +18,9 @@ std::string_view best_simd_target() {
   return simd_target_name(supported_simd_targets().front());
 }
 
-bool is_delegate_backend_available(std::string_view id) {
-  return id == "XnnpackBackend";
-}
-
 std::vector<std::string> missing_backends(const ModelInfo& info) {
   std::vector<std::string> missing = info.backends;
-  std::erase_if(missing, [](const std::string& id) { return is_delegate_backend_available(id); });
+  std::erase_if(missing, is_delegate_available);
   return missing;
 }
 
@@ -129,7 +126,7 @@ void print_info_text(const ModelInfo& info, const std::optional<ExecutorchFile>&
     return fmt::format("{} ({} bytes)", file.first, file.second);
   });
   print_section("backends", info.backends, [](const std::string& id) {
-    return is_delegate_backend_available(id) ? id : id + " (absent from this build)";
+    return is_delegate_available(id) ? id : id + " (absent from this build)";
   });
   print_section("weights in a .ptd", info.external_data, std::identity());
   print_section("operators that this build lacks", info.missing_operators, std::identity());

@@ -99,15 +99,17 @@ class RunningDelegate:
     """Only its module refers to it. A finalizer runs while any cycle through that is intact."""
 
     _backend: DelegateBackend | None = None
+    # Looked up early: when Python exits, the finalizer may run after the builtins have gone.
+    _destroy: Callable[[Any], object] | None = None
 
     def __init__(self, id: str, spec: DelegateSpec) -> None:
         backend = _backends[id]
         self._handle = backend.init(spec)
-        self._backend = backend
+        self._backend, self._destroy = backend, getattr(backend, "destroy", None)
 
     def __del__(self) -> None:
-        destroy = getattr(self._backend, "destroy", None)
-        self._backend = None
+        destroy = self._destroy
+        self._backend = self._destroy = None
         if destroy is not None:
             destroy(self._handle)
 

@@ -15,6 +15,7 @@ from typing import Any, BinaryIO, NoReturn
 
 from litevm import _files, _native
 from litevm._convert import to_numpy
+from litevm._delegates import delegate_names, is_delegate_available
 from litevm._errors import Error
 from litevm._files import DataSources, FilePath
 from litevm._method_meta import MethodMeta, TensorInfo
@@ -171,11 +172,11 @@ class BackendRegistry:
     @property
     def registered_backend_names(self) -> list[str]:
         """Sorted. They include "XnnpackBackend", whose graphs run on litevm's own operators."""
-        return ["XnnpackBackend"]
+        return delegate_names()
 
     def is_available(self, backend_name: str) -> bool:
         """Whether the backend is registered, and says that it can run here."""
-        return backend_name in self.registered_backend_names
+        return is_delegate_available(backend_name)
 
 
 class OperatorRegistry:

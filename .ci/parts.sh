@@ -158,6 +158,7 @@ part_sanitizers() {
 part_benchmarks() {
   step "The benchmark, to see that it runs"
   scripts/benchmark --quick
+  scripts/benchmark --quick --pte
 }
 
 part_package() {

@@ -187,6 +187,37 @@ void Bindings::define_alias(ValueIndex index, Operand operand, ValueIndex update
   is_in_same_place ? bind(index, operand) : define(index, operand);
 }
 
+ValueIndex Bindings::possible_base(ValueIndex index) const {
+  const TensorSpec* const spec = plan_.tensor(index);
+  if (!takes_room(spec) || !spec->is_static()) return kNoValue;
+  const Arenas::Holder* const holder = arenas_.find(spec->place.value());
+  return holder != nullptr && holder->extent == spec->place ? holder->value : kNoValue;
+}
+
+void Bindings::define_guess(ValueIndex index, Operand operand, uint32_t branch_end) {
+  const ValueIndex base = possible_base(index);
+  if (base != kNoValue && base != index) guesses_.push_back({index, base, branch_end});
+  define(index, operand);
+}
+
+void Bindings::forget_guesses(uint32_t position) {
+  for (; !guesses_.empty() && guesses_.back().branch_end <= position; guesses_.pop_back()) {
+    const Guess& guess = guesses_.back();
+    entries_[guess.value].operand.reset();
+    if (possible_base(guess.value) == guess.value)
+      arenas_.place(tensor(guess.value).place.value(), guess.displaced);
+  }
+}
+
+bool Bindings::may_change(ValueIndex index) const {
+  if (entries_[index].is_buffer || usage_.is_updated[index]) return true;
+  const TensorSpec* const spec = plan_.tensor(index);
+  if (!takes_room(spec)) return false;
+  const Arenas::Holder* const holder = arenas_.find(spec->place.value());
+  return (holder != nullptr && entries_[holder->value].is_buffer) ||
+         usage_.updated.find(spec->place.value()) != nullptr;
+}
+
 void Bindings::note_update(ValueIndex index, Operand operand) {
   ++epoch_;
   // A view that had to be a copy would otherwise take the write with it.
@@ -227,10 +258,9 @@ Operand Bindings::rows(ValueIndex index) {
 Operand Bindings::leftover(ValueIndex index) {
   const TensorSpec* const spec = plan_.tensor(index);
   if (spec == nullptr) return read(index);
-  const Arenas::Holder* const holder = takes_room(spec) ? arenas_.find(*spec->place) : nullptr;
-  const bool may_be_view = holder != nullptr && holder->extent == spec->place && spec->is_static();
+  const ValueIndex base = possible_base(index);
   Operands inputs = layout_of(*spec);
-  inputs.insert_at(0, may_be_view ? entries_[holder->value].operand.value() : code_.constant({}));
+  inputs.insert_at(0, base != kNoValue ? entries_[base].operand.value() : code_.constant({}));
   return code_.call("litevm::leftover", std::move(inputs));
 }
 

@@ -27,6 +27,7 @@ struct Usage {
 
   std::vector<uint32_t> writes;  // Being an input counts as one.
   std::vector<bool> is_updated;  // In place.
+  Arenas updated;                // Covers the places of those.
   Arenas transient;              // Covers the inputs, and every result that is sure to be one.
   bool has_jumps = false;
 };
@@ -42,6 +43,10 @@ class Bindings {
   void define(ValueIndex index, Operand operand);
   // As define(), for a result that is the argument `updated` of an in-place operator.
   void define_alias(ValueIndex index, Operand operand, ValueIndex updated);
+  // As define(), for what may be a delegate's output or else a view that it reads. Past
+  // `branch_end` an output is dead, so the value is again a view of what was in its place.
+  void define_guess(ValueIndex index, Operand operand, uint32_t branch_end);
+  void forget_guesses(uint32_t position);
   // `operand`, which read() gave, has been written in place.
   void note_update(ValueIndex index, Operand operand);
   // Control may arrive here from elsewhere.
@@ -59,6 +64,8 @@ class Bindings {
   Operand in_dim_order(ValueIndex index);
   Operand own_copy(Operand tensor, const TensorSpec& spec);
 
+  // Whether the memory of a value that has been read or is to be defined may be written in place.
+  bool may_change(ValueIndex index) const;
   bool was_read(ValueIndex index) const { return entries_[index].was_read; }
   // Of the numbers that have a register of their own.
   const std::unordered_map<Register, Value>& initial_values() const { return initial_values_; }
@@ -75,7 +82,15 @@ class Bindings {
     bool was_read = false;
   };
 
+  struct Guess {
+    ValueIndex value;
+    ValueIndex displaced;
+    uint32_t branch_end;
+  };
+
   const TensorSpec& tensor(ValueIndex index) const;
+  // The value that has exactly the place of this static tensor, or kNoValue.
+  ValueIndex possible_base(ValueIndex index) const;
   Operand read_literal(ValueIndex index);
   Operand read_list(const StoredValue& list);
   Operand read_tensor(ValueIndex index);
@@ -93,6 +108,7 @@ class Bindings {
   Attributes& attributes_;
   std::vector<Entry> entries_;
   Arenas arenas_;
+  std::vector<Guess> guesses_;  // Those of the innermost branch come last.
   // The first of the tensors that nothing writes at each place: a buffer comes before its views.
   std::map<std::pair<uint32_t, uint64_t>, ValueIndex> first_unwritten_;
   std::unordered_map<Register, Value> initial_values_;

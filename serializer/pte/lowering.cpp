@@ -1,6 +1,7 @@
 #include "serializer/pte/lowering.h"
 
 #include <algorithm>
+#include <set>
 
 #include "selected_parts.h"
 #include "serializer/model_file.h"
@@ -116,6 +117,14 @@ class MethodLowering {
     });
   }
 
+  void count_update(Usage& usage, ValueIndex updated) {
+    for_each_item(updated, [&](ValueIndex index) {
+      usage.is_updated[index] = true;
+      const TensorSpec* const spec = plan_.tensor(index);
+      if (spec != nullptr && spec->place && spec->bytes > 0) usage.updated.cover(*spec->place);
+    });
+  }
+
   Usage survey() {
     Usage usage(plan_);
     for (const ValueIndex input : plan_.inputs) count_write(usage, input);
@@ -137,8 +146,7 @@ class MethodLowering {
     step.kernel = resolve_kernel(code_, plan_, instruction);
     for (const KernelCall::Input& input : step.kernel.inputs) {
       if (input.role == Role::Out || input.role == Role::Rows) count_write(usage, input.value);
-      if (input.role == Role::Updated)
-        for_each_item(input.value, [&](ValueIndex index) { usage.is_updated[index] = true; });
+      if (input.role == Role::Updated) count_update(usage, input.value);
     }
     for (const ValueIndex result : step.kernel.results) {
       if (!step.kernel.is_in_place || result != step.kernel.inputs.front().value)
@@ -226,6 +234,8 @@ class MethodLowering {
     code_.set_origin(position);
     if (!steps_[position].is_jumped_to) return;
     code_.place_label(position);
+    branch_ends_.erase(position);
+    values_.forget_guesses(position);
     values_.start_block();
   }
 
@@ -240,7 +250,9 @@ class MethodLowering {
                                      : call_delegate(instruction, step);
       case Action::Move:
         return values_.define(instruction.values[1], values_.read(instruction.values[0]));
-      case Action::JumpUnless: return jump_unless(instruction.values[0], instruction.index);
+      case Action::JumpUnless:
+        if (instruction.index > position) branch_ends_.insert(instruction.index);
+        return jump_unless(instruction.values[0], instruction.index);
       // A value is released after its last use anyway.
       case Action::Free: return;
     }
@@ -294,13 +306,19 @@ class MethodLowering {
   void inline_graph(const StoredInstruction& call, const Step& step) {
     if constexpr (!LITEVM_HAS_XNNPACK) return;
     Operands inputs;
-    for (size_t i = 0; i < step.first_output; ++i) inputs.push_back(values_.read(call.values[i]));
+    bool reads_changing = false;
+    for (size_t i = 0; i < step.first_output; ++i) {
+      inputs.push_back(values_.read(call.values[i]));
+      reads_changing = reads_changing || values_.may_change(call.values[i]);
+    }
     std::vector<const TensorSpec*> specs;
     for (const ValueIndex value : call.values) specs.push_back(plan_.tensor(value));
     const Operands outputs = step.graph->lower(code_, inputs, specs);
     for (size_t i = 0; i < outputs.size(); ++i) {
       const ValueIndex output = call.values[step.first_output + i];
-      const bool must_be_own = usage_.is_updated[output] && specs[step.first_output + i] != nullptr;
+      // A graph's output may be a view of an input, which matters if either is written.
+      const bool must_be_own =
+          (reads_changing || values_.may_change(output)) && plan_.tensor(output) != nullptr;
       values_.define(
           output, must_be_own ? values_.own_copy(outputs[i], *plan_.tensor(output)) : outputs[i]);
     }
@@ -327,7 +345,7 @@ class MethodLowering {
                     code_.list(TypeKind::Any, outputs), code_.ints(is_static)});
     outputs = code_.unpack(written, outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i)
-      values_.define(call.values[step.first_output + i], outputs[i]);
+      values_.define_guess(call.values[step.first_output + i], outputs[i], *branch_ends_.begin());
   }
 
   void jump_unless(ValueIndex condition, uint32_t target) {
@@ -349,6 +367,7 @@ class MethodLowering {
   Usage usage_;
   Bindings values_;
   std::map<uint32_t, uint32_t> delegate_slots_;
+  std::set<uint32_t> branch_ends_{UINT32_MAX};  // Where the jumps over this instruction land.
 };
 
 // A function's name must be one component, and none that means something in a .ptl.

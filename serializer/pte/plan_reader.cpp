@@ -56,6 +56,8 @@ class PlanReader {
     plan_.delegates = fields_.read_all(
         method_.delegates(), [&](const fb::Delegate* each) { return read_delegate(*each); });
     read_code();
+    find_integer_inputs();
+    check_lists();
     return std::move(plan_);
   }
 
@@ -81,6 +83,26 @@ class PlanReader {
         fail(ErrorKind::Load, "value {}: {}", i, error.message());
       }
     }
+  }
+
+  // An int that was exported as dynamic is stored as None. A real None input is never read.
+  void find_integer_inputs() {
+    std::vector<bool> is_read(plan_.values.size());
+    for (const StoredInstruction& instruction : plan_.code) {
+      for (const ValueIndex value : instruction.values) is_read[value] = true;
+    }
+    for (const StoredValue& list : plan_.values) {
+      if (list.kind != Kind::IntList) continue;
+      for (const ValueIndex item : list.items) is_read[item] = true;
+    }
+    for (const ValueIndex input : plan_.inputs) {
+      StoredValue& value = plan_.values[input];
+      if (is_read[input] && value.kind == Kind::Literal && value.literal.is_none())
+        value.literal = 0;
+    }
+  }
+
+  void check_lists() {
     for (size_t i = 0; i < plan_.values.size(); ++i) {
       StoredValue& list = plan_.values[i];
       for (ValueIndex& item : list.items) {

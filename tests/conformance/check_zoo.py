@@ -20,7 +20,7 @@ def _check_refusal(run: Run, case: cases.Case) -> Verdict:
         run(case.method, *case.calls[0].args)
     except RuntimeError as error:
         named = all(backend in str(error) for backend in case.backends)
-        ok = named and str(error).startswith("exit status 1:")
+        ok = named and str(error).startswith("exit status 3:")
         return ok, "refused for lack of its backends" if ok else str(error)
     return False, "ran without its backends"
 

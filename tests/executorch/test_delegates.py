@@ -154,6 +154,15 @@ def test_delegates_in_branches(calculator):
     check(calculator, branching, [(torch.rand(4) * sign,) for sign in (1, -1, 1)], 3)
 
 
+def test_delegates_in_branches_read_views_of_what_came_before(calculator):
+    def branching(x):
+        views = (x.cos().view(6), x.tanh().view(6))
+        chosen = torch.cond(x.sum() > 0, lambda u, v: u + v, lambda u, v: v * u, views)
+        return chosen - views[1]
+
+    check(calculator, branching, [(torch.rand(2, 3) * sign,) for sign in (1, -1, 1)], 3)
+
+
 def test_a_delegate_in_a_loop(calculator):
     from functorch.experimental import control_flow
 

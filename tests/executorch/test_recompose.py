@@ -234,7 +234,7 @@ def test_copies_become_views_and_outputs_still_share_nothing():
 
 def test_a_view_that_cancels_another_still_checks_the_shape():
     def through_rows(x):
-        return x.view(-1, 4).view(-1) + 1
+        return x.view(-1, 4).t().t().reshape(-1) + 1
 
     calls = [(torch.randn(8),), (torch.randn(12),)]
     exported = export(through_rows, calls, ({0: 4 * Dim("rows", min=2, max=4)},))
@@ -350,9 +350,11 @@ def test_a_decoder_has_whole_layers_and_copies_no_cache(lengths, xnnpack):
     count = Dim("count", min=1, max=8)
     shapes = ({1: count}, {0: count}) if max(lengths) > 1 else None
     calls = decoders.steps(lengths).calls
-    found = optimized(export(decoders.Decoder(layers=1), calls, shapes, xnnpack=xnnpack))
-    assert (found[ATTENTION], found["index_put_"], found["[linear + silu]"]) == (1, 2, 1)
-    assert found["rms_norm"] == 3
+    decoder = decoders.Decoder(layers=1).requires_grad_(False)
+    found = optimized(export(decoder, calls, shapes, xnnpack=xnnpack))
+    assert (found["index_put_"], found["[linear + silu]"], found["rms_norm"]) == (2, 1, 3)
+    # For dynamic shapes the partitioner puts a write to the cache inside the attention.
+    assert found[ATTENTION] == (0 if xnnpack and shapes else 1)
 
 
 @pytest.mark.parametrize("kept", [[], ["aten::linear"], ["aten::permute", "aten::_safe_softmax"]])

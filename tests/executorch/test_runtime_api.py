@@ -52,7 +52,10 @@ def described(meta):
         (meta.output_tensor_meta, meta.num_outputs()),
         (meta.attribute_tensor_meta, meta.num_attributes()),
     ]
-    return repr(meta), meta.name(), [[tensor(f, i) for i in range(n + 1)] for f, n in kinds]
+    tensors = [[tensor(f, i) for i in range(n + 1)] for f, n in kinds]
+    # ExecuTorch cannot print the metadata of a method that takes anything but tensors.
+    can_print = not any(isinstance(each, str) for each in tensors[0][:-1])
+    return can_print and repr(meta), meta.name(), tensors
 
 
 @pytest.mark.parametrize("name", RUNNABLE)

@@ -108,7 +108,7 @@ def test_sizes_as_results():
 def test_an_integer_input_that_may_vary():
     calls = [(torch.randn(3), count) for count in (4, 7, 2)]
     exported = export(lambda x, count: x * count, calls, (None, Dim.DYNAMIC))
-    exported.check(executorch=False)  # It insists on the example's value.
+    exported.check(executorch=False)  # The file has None for it, and ExecuTorch takes only that.
 
 
 @BOTH

@@ -1,10 +1,13 @@
 """Float graphs of the XNNPACK delegate, against eager PyTorch and ExecuTorch's runtime."""
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
 from torch import nn
+from torch.utils._pytree import tree_map_only
 
+import litevm
 from exporting import Call, assert_close, export, run_litevm
 from xnnpack_cases import CASES, IMAGE, Model, network
 from xnnpack_graphs import ALL_KINDS, kinds_in, rewritten, with_header, without_header
@@ -46,10 +49,14 @@ def test_float16(name):
 
 def test_bfloat16():
     case, dtype = CASES["linear"], torch.bfloat16
-    exported = export(case.build().to(dtype), case.calls(dtype=dtype), xnnpack={"enable_bf16": True})
+    exported = export(
+        case.build().to(dtype), case.calls(dtype=dtype), xnnpack={"enable_bf16": True}
+    )
     assert "FullyConnected" in kinds_in(exported.path)
     # Whether ExecuTorch can run it depends on the processor.
-    exported.check(rtol=2 * torch.finfo(dtype).eps, executorch=False)
+    want = tree_map_only(torch.Tensor, torch.Tensor.float, exported.expected)
+    for optimize in (False, True):
+        assert_close(exported.run_litevm(optimize=optimize), want, 2 * torch.finfo(dtype).eps)
 
 
 def test_the_cases_cover_every_kind_of_node():
@@ -73,7 +80,10 @@ def test_an_input_may_have_other_strides_than_it_was_exported_with(memory_format
 @pytest.mark.parametrize("shape", [(3, 3, 3, 3), (2, 3, 1, 1), (2, 1, 3, 3), (1, 3, 3, 1)])
 def test_channels_last_where_sizes_do_not_tell_the_order(shape):
     image = torch.randn(shape).to(memory_format=torch.channels_last)
-    export(nn.Conv2d(shape[1], 3, 1), (image,), xnnpack=True).check()
+    # ExecuTorch fails to run those whose strides fit both orders.
+    export(nn.Conv2d(shape[1], 3, 1), (image,), xnnpack=True).check(
+        executorch=not image.is_contiguous()
+    )
 
 
 @pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last])
@@ -103,7 +113,7 @@ def test_a_change_of_memory_format():
 
     exported = export(Model(relay, nn.Conv2d(4, 3, 1)), CASES["network"].calls(), xnnpack=True)
     exported.check()
-    strides = [result.stride() for result in exported.run_litevm()[0]]
+    strides = [torch.from_numpy(result).stride() for result in exported.run_litevm()[0]]
     assert strides == [result.stride() for result in exported.expected[0]]
 
 
@@ -136,7 +146,71 @@ def test_a_delegate_that_updates_a_buffer():
             self.state.copy_((self.linear(self.state) + x).tanh())
             return before, self.state * 2
 
-    export(Recurrent(), [(torch.randn(2, 3),) for _ in range(3)], xnnpack=True).check()
+    model = Recurrent().requires_grad_(False)
+    export(model, [(torch.randn(2, 3),) for _ in range(3)], xnnpack=True).check()
+
+
+class Stateful(nn.Module):
+    def __init__(self, step):
+        super().__init__()
+        self.step = step
+        self.register_buffer("first", torch.zeros(3, 3))
+        self.register_buffer("second", torch.zeros(3, 3))
+
+    def forward(self, x):
+        return self.step(self.first, self.second, x)
+
+
+def previous(first, _, x):
+    before = first.clone()
+    first.copy_(x * 2)
+    return before
+
+
+def delayed(first, _, x):
+    before = first[:, 1:].clone()
+    first.copy_(torch.cat([first[:, 1:], x[:, :1]], 1))
+    return before
+
+
+def turned(first, _, x):
+    before = first.t().contiguous()
+    first.add_(x)
+    return before
+
+
+def shifted(first, second, x):
+    total, before = first + second, first.clone()
+    first.copy_(x * 2)
+    second.copy_(before)
+    return total
+
+
+def turned_in_place(first, second, x):
+    total = first + second
+    first.copy_(first.t().clone())
+    second.add_(x)
+    return total
+
+
+@pytest.mark.parametrize("step", [previous, delayed, turned, shifted, turned_in_place])
+def test_a_copy_of_a_buffer_does_not_change_with_it(step):
+    export(Stateful(step), [(torch.randn(3, 3),) for _ in range(4)], xnnpack=True).check()
+
+
+LOST_IN_EXPORT = {
+    "softmax": lambda conv, x: conv(x).permute(0, 2, 3, 1).softmax(-1),
+    "resize": lambda conv, x: F.interpolate(conv(x), scale_factor=1.5, mode="bilinear"),
+}
+
+
+@pytest.mark.parametrize("name", LOST_IN_EXPORT)
+def test_what_the_exporter_gets_wrong_is_as_in_executorch(name):
+    model = Model(LOST_IN_EXPORT[name], nn.Conv2d(4, 5, 1))
+    exported = export(model, CASES["network"].calls(), xnnpack=True)
+    want = exported.run_executorch()
+    assert not torch.allclose(want[0], exported.expected[0], atol=0.01)
+    assert_close(exported.run_litevm(), want)
 
 
 def test_methods_that_share_named_weights():
@@ -158,8 +232,6 @@ def test_methods_that_share_named_weights():
 
 
 def test_weights_in_a_data_file():
-    import litevm
-
     exported = export_case("network", CASES["network"].calls(), external_weights=True)
     assert exported.data
     exported.check()
@@ -218,9 +290,7 @@ def test_a_copy_is_no_view_of_the_input(kind):
     exported = export(lambda x: x.abs(), (x,), xnnpack=rewritten(replace_node))
     assert kinds_in(exported.path) == [kind]
     exported.check(executorch=kind == "Copy")
-    import litevm
-
-    assert litevm.load(exported.path)(x).data_ptr() != x.data_ptr()
+    assert not np.shares_memory(litevm.load(exported.path)(x), x.numpy())
 
 
 PADDED_LAYERS = {
@@ -255,10 +325,12 @@ def test_the_attention_of_old_exporters():
         from executorch.backends.xnnpack.serialization import xnnpack_graph_schema as schema
 
         values = [value.xvalue_union for value in graph.xvalues]
-        ids = [v.id_out for v in sorted(values, key=lambda v: v.external_id)[:6]]
+        external = sorted((v for v in values if v.flags), key=lambda v: v.external_id)
+        ids = [v.id_out for v in external]
         graph.xnodes[:] = [schema.XNode(schema.XNNScaledDotProductAttention(*ids, flags=0), 0)]
 
-    shapes = [(2, 3, 5, 4), (2, 3, 7, 4), (2, 3, 7, 6), (4,), (5, 7)]
-    exported = export(attend, tuple(map(torch.randn, shapes)), xnnpack=rewritten(fuse))
+    # The sum only gives the delegate its inputs and its output. ExecuTorch has dropped this kind.
+    inputs = tuple(map(torch.randn, [(2, 3, 5, 5)] * 3 + [(5,), (5, 5)]))
+    exported = export(lambda q, k, v, s, m: q + k + v + s + m, inputs, xnnpack=rewritten(fuse))
     assert kinds_in(exported.path) == ["ScaledDotProductAttention"]
-    exported.check(executorch=False)  # Its runtime has dropped this kind.
+    assert_close(exported.run_litevm(), [attend(*inputs)])

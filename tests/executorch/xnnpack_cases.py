@@ -120,13 +120,12 @@ def joins(conv, x, y):
 def moves(conv, x):
     image = conv(x)
     return (
-        image.permute(0, 2, 3, 1).softmax(-1),
+        image.permute(0, 2, 3, 1).tanh(),
         image.permute(3, 0, 2, 1).contiguous() * 2,
         image.transpose(2, 3).sigmoid(),
         F.pad(image, (1, 2, 0, 3), value=-1.5),
         F.pad(image, (0, 0, 0, 0, 2, 1)),
         F.pad(x, (2, 0)),
-        image.unsqueeze(-1),
         image.reshape(-1),
     )
 

@@ -1,4 +1,4 @@
-"""Looks into the XNNPACK graphs of a .pte, and exports graphs that today's exporter does not write."""
+"""Looks into the XNNPACK graphs of a .pte, and makes graphs that today's exporter does not."""
 
 import dataclasses
 import importlib.util

@@ -243,7 +243,8 @@ def test_pytorch_is_not_imported():
     script = f"""
 import sys
 from litevm.runtime import Runtime
-(result,) = Runtime.get().load_program({str(PTE / "add.pte")!r}).load_method("get_tensor").execute([])
+program = Runtime.get().load_program({str(PTE / "add.pte")!r})
+(result,) = program.load_method("get_tensor").execute([])
 print(type(result).__name__, "torch" in sys.modules)
 """
     environment = {**os.environ, "PYTHONPATH": str(Path(litevm.__file__).parents[1])}

@@ -214,7 +214,9 @@ def test_a_truncated_program_or_a_ptd_is_no_model(lite_tool, command):
 
 def test_disasm_needs_no_data_and_shows_source_lines(lite_tool, lonely):
     assert "aten::conv" in lite_tool("disasm", lonely, "forward", "--optimized")
-    assert re.search(r"lookup.py:13.*\n.*aten::index_select", lite_tool("disasm", PTE / "lookup.pte"))
+    assert re.search(
+        r"lookup.py:13.*\n.*aten::index_select", lite_tool("disasm", PTE / "lookup.pte")
+    )
 
 
 def test_convert_refuses_a_program(lite_tool):

@@ -66,7 +66,7 @@ def _tensor_wrapper(inputs: Sequence[Any]) -> Callable[[_native.Tensor], Any]:
     # With no tensor to go by, a program that uses PyTorch gets what ExecuTorch would give it.
     if tensors and not any(isinstance(each, torch.Tensor) for each in tensors):
         return to_numpy
-    from litevm.torch import _to_torch  # noqa: PLC0415 (it imports PyTorch)
+    from litevm.torch import _to_torch
 
     return _to_torch
 

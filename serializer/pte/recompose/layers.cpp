@@ -15,6 +15,7 @@ std::optional<WithNumber> as_inverse_rms(const Rewriter& code, Operand scale) {
   const Node* const square = mean ? code.maker(mean->inputs[0]) : nullptr;
   if (square == nullptr || code.flag(mean->inputs[2]) != true) return std::nullopt;
   const bool squares =
+      square->name == "aten::square" ||
       (square->name == "aten::pow.Tensor_Scalar" && code.number(square->inputs[1]) == 2.0F) ||
       (square->name == "aten::mul.Tensor" && square->inputs[0] == square->inputs[1]);
   if (!squares) return std::nullopt;

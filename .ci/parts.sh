@@ -124,6 +124,18 @@ part_executorch() {
   check_cases build/zoo_pte --runtime lite_run --own-list
 }
 
+part_backends() {
+  build_release
+  generate_zoo
+  local zoo_cases=(--group core vision)
+  check_zoo --backend reference --timeout 600
+  check_zoo --backend xnnpack --threads 1
+  check_zoo --backend xnnpack --threads 2 --runtime lite_run
+  step "Kernels that TVM compiles"
+  install_python_packages tvm
+  scripts/torch-python -m pytest -q tests/tvm
+}
+
 part_architectures() {
   build_release
   local zoo_cases=(--group architectures)
@@ -159,6 +171,7 @@ part_benchmarks() {
   step "The benchmark, to see that it runs"
   scripts/benchmark --quick
   scripts/benchmark --quick --pte
+  scripts/benchmark --quick --backends
 }
 
 part_package() {

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import litevm
 import programs
+from backend_choice import report_on_backends
 from chart import draw_chart
 from exports import export
 from figures import Figures
@@ -66,6 +67,11 @@ def parse_options() -> argparse.Namespace:
         action="store_true",
         help="instead, time ExecuTorch's files in both runtimes, and the .ptl, on one thread; "
         f"the models are {' '.join(PTE_MODELS)}",
+    )
+    add(
+        "--backends",
+        action="store_true",
+        help="instead, time litevm's backends, the choice after tuning, and VMModule",
     )
     add("--quick", action="store_true", help="a model or two, and one round, to see that all runs")
     add(
@@ -168,6 +174,12 @@ def measure(options: argparse.Namespace) -> Figures:
 
 def main() -> int:
     options = parse_options()
+    if options.backends:
+        options.cache.mkdir(parents=True, exist_ok=True)
+        cases = [Case(options.cache / name) for name in options.models]
+        export(cases, [], find_peers_python([]))
+        report_on_backends(cases, options.threads, options.rounds)
+        return 0
     if options.from_json:
         figures = Figures.load(options.from_json)
     else:

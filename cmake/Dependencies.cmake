@@ -79,3 +79,9 @@ if(kissfft_source)
   set_property(TARGET litevm_kissfft PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
   target_include_directories(litevm_kissfft SYSTEM INTERFACE ${generated_headers})
 endif()
+
+# Only its headers, whose namespace has the version in it.
+litevm_add_dependency(json HEADER nlohmann/json.hpp
+  URL https://github.com/nlohmann/json/archive/v3.11.2.tar.gz
+  SHA256 d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273
+  INCLUDE include)

@@ -9,6 +9,9 @@ if(NOT LITEVM_INSTALL)
 endif()
 
 install(TARGETS litevm EXPORT litevm INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET litevm_xnnpack)
+  install(TARGETS litevm_xnnpack EXPORT litevm)
+endif()
 install(DIRECTORY include/litevm TYPE INCLUDE)
 
 if(LITEVM_BUILD_TOOLS)

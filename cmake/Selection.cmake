@@ -165,6 +165,7 @@ else()
   # Only these, so that every selection can share the compiled objects of the rest.
   function(litevm_offer_selected_parts)
     set(sources ops/builtin.cpp serializer/model_file.cpp serializer/pte/lowering.cpp runtime/delegates.cpp
+      runtime/backends/choice.cpp runtime/backends/cpu.cpp runtime/backends/registry.cpp runtime/backends/tuning.cpp
       runtime/executable.cpp runtime/executorch.cpp runtime/inspect.cpp runtime/instance.cpp runtime/profile.cpp
       runtime/program.cpp runtime/quantized.cpp runtime/save.cpp runtime/selection.cpp vm/interpreter.cpp)
     list(TRANSFORM sources PREPEND ${PROJECT_SOURCE_DIR}/)

@@ -62,9 +62,13 @@ function(litevm_share_standard_headers target)
   endif()
 endfunction()
 
-# Declares the current folder as the target litevm_NAME, made of every source below it.
+# Declares the current folder as the target litevm_NAME, made of every source below it, less any that
+# matches the expression in `left_out`.
 function(litevm_add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(left_out)
+    list(FILTER sources EXCLUDE REGEX "${left_out}")
+  endif()
   add_library(litevm_${name} OBJECT ${sources})
   target_include_directories(litevm_${name} PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(litevm_${name} PUBLIC litevm_fmt ${ARGN})

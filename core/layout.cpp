@@ -41,14 +41,18 @@ MemoryFormat apparent_format(const Tensor& tensor) {
 Tensor empty_channels_last(const Context& context, IntSpan shape, DType dtype,
                            MemoryFormat apparent) {
   Tensor result = context.empty(shape, dtype, MemoryFormat::ChannelsLast);
-  if (apparent == MemoryFormat::ChannelsLast) return result;
-  TensorImpl& impl = TensorImpl::of(result);
+  appear_as(result, apparent);
+  return result;
+}
+
+void appear_as(const Tensor& tensor, MemoryFormat apparent) {
+  if (apparent == MemoryFormat::ChannelsLast) return;
+  TensorImpl& impl = TensorImpl::of(tensor);
   if (impl.is_contiguous) {
-    impl.strides = strides_for(shape);  // With one channel or one pixel the two formats coincide.
+    impl.strides = strides_for(impl.shape);  // With one channel or pixel the formats coincide.
   } else {
     impl.is_relaid = true;
   }
-  return result;
 }
 
 void hand_to_caller(Context& context, const Value& value) {

@@ -46,6 +46,9 @@ MemoryFormat apparent_format(const Tensor& tensor);
 Tensor empty_channels_last(const Context& context, IntSpan shape, DType dtype,
                            MemoryFormat apparent);
 
+// The same for a dense channels-last tensor that has just been made.
+void appear_as(const Tensor& tensor, MemoryFormat apparent);
+
 // Readies for the app every tensor that can be reached from `value`: settles it, and keeps its
 // memory where it is.
 void hand_to_caller(Context& context, const Value& value);

@@ -8,9 +8,11 @@
 #include "core/allocator.h"
 #include "core/generator.h"
 #include "ops/builtin.h"
+#include "runtime/backends/engine_overlay.h"
+#include "runtime/backends/registry.h"
 #include "runtime/delegates.h"
+#include "runtime/optional_parts.h"
 #include "runtime/requirements.h"
-#include "selected_parts.h"
 #include "serializer/bytes.h"
 #include "serializer/ptl_backends.h"
 #include "vm/interpreter.h"
@@ -24,7 +26,10 @@ constexpr size_t kFoldingBudget = size_t{256} << 20;
 
 SimdTarget choose_simd_target(const LoadOptions& options) {
   const std::vector<SimdTarget> supported = supported_simd_targets();
-  const SimdTarget target = options.simd.value_or(supported.front());
+  // The plainest, which is the portable one in any build that has it.
+  const bool is_reference = options.backend == backends::kReference;
+  const SimdTarget target =
+      options.simd.value_or(is_reference ? supported.back() : supported.front());
   LITEVM_CHECK_AS(Load, std::find(supported.begin(), supported.end(), target) != supported.end(),
                   "this CPU or this build cannot run {} kernels", simd_target_name(target));
   return target;
@@ -78,7 +83,20 @@ bool lacks_operators(const Unit& unit) {
                      [](const OperatorEntry& each) { return each.resolved == nullptr; });
 }
 
+MutableState run_passes(Context& context, Unit& unit, const LoadOptions& options) {
+  if (options.backend == backends::kNative || options.backend == backends::kReference)
+    return optimizes(options) ? optimize(context, unit) : leave_unoptimized(unit);
+  require_diagnostics("use another backend");
+  const backends::EngineOverlay overlay(options.backend);
+  LITEVM_CHECK_AS(Load, options.optimize, "the backend '{}' needs the optimiser", options.backend);
+  return optimize(context, unit, &overlay);
+}
+
 }  // namespace
+
+bool optimizes(const LoadOptions& options) {
+  return options.optimize && options.backend != backends::kReference;
+}
 
 Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const LoadOptions& options,
                    MissingOperatorPolicy policy, std::shared_ptr<const DebugInfo> debug,
@@ -107,8 +125,9 @@ Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const Load
     fold_branches(folding, folded);
     require_for_running(folded, options);
   }
-  MutableState mutable_state = options.optimize ? optimize(folding, unit) : leave_unoptimized(unit);
-  return {std::move(unit), std::move(mutable_state), simd, std::move(debug), options.log,
+  MutableState mutable_state = run_passes(folding, unit, options);
+  return {std::move(unit), std::move(mutable_state), simd,
+          options.backend, std::move(debug),         options.log,
           has_delegates};
 }
 

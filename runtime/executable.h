@@ -16,12 +16,16 @@ struct Executable {
   Unit unit;
   MutableState mutable_state;
   SimdTarget simd = SimdTarget::Portable;
+  std::string backend;
   std::shared_ptr<const DebugInfo> debug;  // Null if the file has no debug records.
   LogCallback log;
   bool has_delegates = false;
   // For a format that says more about a method's arguments than their types. It may be empty.
   std::function<void(const Function& method, std::span<const Value> arguments)> check_arguments;
 };
+
+// Whether the passes run, which the backend may decide.
+bool optimizes(const LoadOptions& options);
 
 enum class MissingOperatorPolicy : bool { Refuse, Allow };
 

@@ -1,12 +1,15 @@
+#include <litevm/backend.h>
 #include <litevm/inspect.h>
 
 #include <algorithm>
 #include <unordered_set>
 
 #include "bytecode/assembly.h"
+#include "bytecode/passes/freeze.h"
 #include "bytecode/verifier.h"
 #include "core/value_walk.h"
 #include "ops/builtin.h"
+#include "runtime/backends/registry.h"
 #include "runtime/optional_parts.h"
 #include "runtime/program_state.h"
 #include "runtime/pte_loading.h"
@@ -113,7 +116,8 @@ Unit inspect_either(const Source& source, ModelInfo& info) {
   return inspect_pte(source, Recomposed::Yes, info).unit;
 }
 
-InspectedCode code_of(const Source& source, bool optimized) {
+InspectedCode code_of(const Source& source, const LoadOptions& options) {
+  const bool optimized = options.optimize;
   InspectedCode code;
   std::vector<Value> unbuilt_objects;
   if (is_pte(source)) {
@@ -126,8 +130,8 @@ InspectedCode code_of(const Source& source, bool optimized) {
     unbuilt_objects = file.unbuilt_objects;
   }
   if (optimized) {
-    code.unit = compile(std::move(code.unit), unbuilt_objects, {}, MissingOperatorPolicy::Allow, {},
-                        &source)
+    code.unit = compile(std::move(code.unit), unbuilt_objects, options,
+                        MissingOperatorPolicy::Allow, {}, &source)
                     .unit;
   }
   return code;
@@ -153,10 +157,36 @@ ModelInfo inspect(const Source& source) {
   return info;
 }
 
+BackendShare backend_share(const Source& source, const std::string& backend) {
+  require_diagnostics("inspect backends");
+  const bool takes_all = backend == backends::kNative || backend == backends::kReference;
+  InspectedCode code;
+  while_loading(source, [&] {
+    code = code_of(source, {.backend = takes_all ? std::string(backends::kNative) : backend});
+  });
+  const Unit& unit = code.unit;
+  const FrozenAttributes frozen(unit);
+  BackendShare share;
+  for (const uint32_t index : frozen.live_functions()) {
+    const std::vector<Instruction>& instructions = unit.functions[index].code;
+    size_t taken_until = 0;
+    for (size_t i = 0; i < instructions.size(); ++i) {
+      const Instruction& each = instructions[i];
+      if (each.opcode == Opcode::TryPrepared &&
+          unit.prepared[each.index].description.starts_with(backend + ": "))
+        taken_until = each.target;
+      if (each.opcode != Opcode::Call) continue;
+      ++share.of_operators;
+      if (takes_all || i < taken_until) ++share.operators;
+    }
+  }
+  return share;
+}
+
 std::string disassemble(const Source& source, std::string_view method, bool optimized) {
   require_diagnostics("disassemble");
   InspectedCode code;
-  while_loading(source, [&] { code = code_of(source, optimized); });
+  while_loading(source, [&] { code = code_of(source, {.optimize = optimized}); });
   const Unit& unit = code.unit;
 
   std::string listing;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "ops/builtin.h"
+#include "runtime/kernel_libraries/binding.h"
 #include "runtime/optional_parts.h"
 #include "runtime/program_state.h"
 #include "runtime/pte_loading.h"
@@ -21,7 +22,7 @@ std::optional<Registry> select(const std::optional<Selection>& selection, std::s
 void load_ptl(LoadedModel& model, const LoadOptions& options) {
   const ModelFile file = read_model_file(model.source);
   LITEVM_CHECK_AS(Load, options.external_data.empty(), "it is a .ptl, which takes no .ptd file");
-  const AvailableOperators operators(options, file.format);
+  const AvailableOperators operators(options, file.format, bind_kernels(file, options));
   model.executable = compile(lower(file, operators.registry()), file.unbuilt_objects, options,
                              MissingOperatorPolicy::Refuse, find_debug_info(file), &model.source,
                              operators.registry());
@@ -47,9 +48,11 @@ void fail_unknown_method(std::string_view name, const std::vector<MethodSignatur
        names.empty() ? "no methods" : names);
 }
 
-AvailableOperators::AvailableOperators(const LoadOptions& options, std::string_view format)
+AvailableOperators::AvailableOperators(const LoadOptions& options, std::string_view format,
+                                       std::span<const CustomOperator> kernels)
     : selected_(select(options.selection, format)),
-      all_(selected_ ? *selected_ : builtin_registry(), options.operators) {}
+      with_kernels_(selected_ ? *selected_ : builtin_registry(), kernels),
+      all_(with_kernels_, options.operators) {}
 
 Program::State::State(LoadedModel model) : LoadedModel(std::move(model)) {
   for (const Function& function : executable.unit.functions) {
@@ -104,6 +107,14 @@ std::optional<std::string> Program::extra_file(const std::string& name) const {
   const auto found = state_->extra_files.find(name);
   if (found == state_->extra_files.end()) return std::nullopt;
   return found->second.read();
+}
+
+const Source& Program::source() const noexcept {
+  return state_->source;
+}
+
+const std::string& Program::backend() const noexcept {
+  return state_->executable.backend;
 }
 
 SimdTarget Program::simd_target() const noexcept {

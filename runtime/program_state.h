@@ -25,12 +25,14 @@ struct Program::State : LoadedModel {
 class AvailableOperators {
  public:
   // Throws ErrorKind::Load if the selection leaves out that format.
-  AvailableOperators(const LoadOptions& options, std::string_view format);
+  AvailableOperators(const LoadOptions& options, std::string_view format,
+                     std::span<const CustomOperator> kernels);
 
   const Registry& registry() const { return all_; }
 
  private:
   std::optional<Registry> selected_;
+  Registry with_kernels_;
   Registry all_;
 };
 

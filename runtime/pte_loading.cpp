@@ -5,6 +5,7 @@
 
 #include "bytecode/verifier.h"
 #include "debug/stack_traces.h"
+#include "runtime/kernel_libraries/binding.h"
 #include "runtime/selection.h"
 #include "serializer/pte/intrinsics.h"
 #include "serializer/pte/lowering.h"
@@ -80,9 +81,9 @@ void check_inputs(const std::string& method, std::span<const pte::InputRule> rul
 
 void load_pte(LoadedModel& model, const std::shared_ptr<const pte::ProgramFile>& file,
               std::span<const std::string> methods, const LoadOptions& options) {
-  const AvailableOperators operators(options, "pte");
+  const AvailableOperators operators(options, "pte", bind_kernels(*file, methods, options));
   pte::LoweredProgram lowered =
-      pte::lower(*file, methods, operators.registry(), {options.external_data, options.optimize});
+      pte::lower(*file, methods, operators.registry(), {options.external_data, optimizes(options)});
   if (options.selection) require_backends(*options.selection, lowered.backends);
   require_data(lowered.missing_data, options);
   model.executable = compile(std::move(lowered.unit), {}, options, MissingOperatorPolicy::Refuse,

@@ -27,6 +27,14 @@ endforeach()
 target_include_directories(test_serializer SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/serializer/generated)
 target_link_libraries(test_serializer PRIVATE litevm_flatbuffers)
 
+if(LITEVM_TVM_FFI)
+  add_library(test_kernels MODULE fixtures/kernels/kernels.cpp)
+  target_include_directories(test_kernels SYSTEM PRIVATE ${LITEVM_TVM_FFI}/include)
+  target_compile_options(test_kernels PRIVATE -O0)
+  set_target_properties(test_kernels PROPERTIES PREFIX "" OUTPUT_NAME kernels
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()
+
 add_subdirectory(bindings/c)
 add_subdirectory(bindings/libtorch)
 if(LITEVM_BUILD_JAVA)

@@ -3,11 +3,6 @@ litevm_add_dependency(cli11 HEADER CLI/CLI.hpp
   SHA256 26291377e892ba0e5b4972cdfd4a2ab3bf53af8dac1f4ea8fe0d1376b625c8cb
   INCLUDE include)
 
-litevm_add_dependency(json HEADER nlohmann/json.hpp
-  URL https://github.com/nlohmann/json/archive/v3.11.2.tar.gz
-  SHA256 d69f9deb6a75e2580465c6c4c5111b89c4dc2fa94e3a85fcd2ffcd9a143d9273
-  INCLUDE include)
-
 litevm_add_dependency(yaml HEADER yaml-cpp/yaml.h LIBRARY yaml-cpp
   URL https://github.com/jbeder/yaml-cpp/archive/yaml-cpp-0.7.0.tar.gz
   SHA256 43e6a9fcb146ad871515f0d0873947e5d497a1c9c60c58cb102a97b47208b7c3
@@ -38,7 +33,7 @@ file(GLOB sources CONFIGURE_DEPENDS commands/*.cpp input/*.cpp output/*.cpp)
 add_library(litevm_tools STATIC ${sources})
 target_include_directories(litevm_tools PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(litevm_tools
-  PUBLIC ${library} litevm_fmt
+  PUBLIC $<TARGET_NAME_IF_EXISTS:litevm_xnnpack> ${library} litevm_fmt
   PRIVATE litevm_cli11 litevm_json litevm_yaml litevm_stb litevm_minizip litevm_zlib)
 # CLI11 takes long to optimise, and runs once.
 set_source_files_properties(commands/command_line.cpp PROPERTIES COMPILE_OPTIONS -Os)

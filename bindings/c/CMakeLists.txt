@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_library(litevm_c_api OBJECT ${sources})
 target_include_directories(litevm_c_api PRIVATE ${PROJECT_SOURCE_DIR}/include)
-foreach(part PTE DELEGATES)
+foreach(part PTE DELEGATES DIAGNOSTICS)
   target_compile_definitions(litevm_c_api PRIVATE LITEVM_HAS_${part}=$<BOOL:${LITEVM_HAS_${part}}>)
 endforeach()
 # None of it loops over a tensor's elements.

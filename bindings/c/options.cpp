@@ -159,6 +159,23 @@ litevm_status litevm_options_add_data_descriptor(litevm_options* options, int32_
   });
 }
 
+litevm_status litevm_options_add_kernels(litevm_options* options, const char* path,
+                                         litevm_error** error) {
+  return guard<Runs::Model>(error, [=] {
+    required(options, "options").load.kernels.emplace_back(required_text(path, "path"));
+  });
+}
+
+litevm_status litevm_options_set_backend(litevm_options* options, const char* name,
+                                         litevm_error** error) {
+  return guard(error, [=] {
+    required(options, "options").load.backend = required_text(name, "name");
+#if LITEVM_HAS_DIAGNOSTICS
+    options->wishes.backend = name;
+#endif
+  });
+}
+
 litevm_status litevm_options_set_threads(litevm_options* options, size_t threads,
                                          litevm_error** error) {
   return guard(error, [=] { required(options, "options").threads = threads; });

@@ -1,6 +1,7 @@
 #include "programs.h"
 
 #include <litevm/builtin.h>
+#include <litevm/executorch.h>
 
 #include <cstring>
 
@@ -22,14 +23,8 @@ namespace litevm::c {
 namespace {
 
 litevm_program* new_program(const Source& source, const litevm_options* options) {
-  litevm_program loaded{options != nullptr ? Program::load(source, options->load)
-                                           : Program::load(source)};
-#if LITEVM_HAS_PTE
-  // Whatever has loaded is long enough to have an identifier.
-  if (std::memcmp(source.bytes().data() + 4, "ET12", 4) == 0)
-    loaded.pte.emplace(source, Verification::Minimal);
-#endif
-  return new litevm_program(std::move(loaded));
+  return new litevm_program{options != nullptr ? Program::load(source, options->load)
+                                               : Program::load(source)};
 }
 
 litevm_signature* new_signature(const MethodSignature& signature) {
@@ -119,7 +114,10 @@ litevm_status litevm_program_signature(const litevm_program* program, const char
     std::unique_ptr<litevm_signature> made(
         new_signature(program_of(program).method(required_text(method, "method"))));
 #if LITEVM_HAS_PTE
-    if (program->pte) made->inputs = program->pte->method_info(method).inputs;
+    // Whatever has loaded is long enough to have an identifier.
+    const Source& source = program->program.source();
+    if (std::memcmp(source.bytes().data() + 4, "ET12", 4) == 0)
+      made->inputs = ExecutorchFile(source, Verification::Minimal).method_info(method).inputs;
 #endif
     return made.release();
   });

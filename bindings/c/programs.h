@@ -2,12 +2,8 @@
 #pragma once
 
 #include <litevm/c_api.h>
-#include <litevm/executorch.h>
 #include <litevm/program.h>
 
 struct litevm_program {
   litevm::Program program;
-#if LITEVM_HAS_PTE
-  std::optional<litevm::ExecutorchFile> pte;
-#endif
 };

@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(litevm_python NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
-target_link_libraries(litevm_python PRIVATE litevm_static)
+target_link_libraries(litevm_python PRIVATE $<TARGET_NAME_IF_EXISTS:litevm_xnnpack> litevm_static)
 # Keeps this copy of litevm from being mistaken for another in the same process.
 target_link_options(litevm_python PRIVATE LINKER:--exclude-libs,ALL)
 

@@ -7,6 +7,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include "backends.h"
 #include "delegates.h"
 #include "errors.h"
 #include "executorch.h"
@@ -118,13 +119,16 @@ void bind_program(nb::module_& native) {
       .def_static(
           "load",
           [](const Source& source, std::vector<Source> data, bool optimize,
-             const std::optional<std::string>& simd) {
+             const std::optional<std::string>& simd, const std::string& backend,
+             std::vector<KernelLibrary> kernels) {
             const ReleasedGil released;
             return Program::load(source, {.optimize = optimize,
                                           .simd = simd_target_named(simd),
-                                          .external_data = std::move(data)});
+                                          .external_data = std::move(data),
+                                          .backend = backend,
+                                          .kernels = std::move(kernels)});
           },
-          "source"_a, "data"_a, "optimize"_a, "simd"_a.none());
+          "source"_a, "data"_a, "optimize"_a, "simd"_a.none(), "backend"_a, "kernels"_a);
 }
 
 int traverse_instance(PyObject* self, visitproc visit, void* arg) {
@@ -156,6 +160,7 @@ void bind_instance(nb::module_& native) {
            [](const Instance& self) {
              return simd_target_name(self.module().program().simd_target());
            })
+      .def("backend", [](const Instance& self) { return self.module().program().backend(); })
       .def("operators",
            [](const Instance& self) {
              nb::set names;
@@ -211,6 +216,7 @@ void bind(nb::module_& native) {
   bind_tensor(native);
   bind_saving(native);
   bind_profile(native);
+  bind_backends(native);
   bind_program(native);
   bind_executorch(native);
   bind_instance(native);

@@ -55,7 +55,8 @@ bool CallEffects::is_pure() const {
 
 bool CallEffects::writes(size_t input) const {
   if (callee_ == nullptr) return true;
-  if (input >= callee_->schema().arguments.size()) return false;
+  // An app's operator has no way to mark which of its extra arguments it writes.
+  if (input >= callee_->schema().arguments.size()) return callee_->form() == Operator::Form::Custom;
   const SchemaArgument& argument = callee_->schema().arguments[input];
   return argument.is_written || (is_training_ && argument.name.starts_with("running_"));
 }

@@ -36,6 +36,7 @@ struct Chain {
   std::optional<Operand> residual;
   Epilogue epilogue;
   PreparedEntry entry;
+  bool is_overlaid = false;
   std::string key;  // Equal for chains that do the same to their inputs.
 };
 
@@ -63,13 +64,14 @@ std::optional<Epilogue> followed_by(Epilogue first, const Epilogue& second) {
 class Fuser {
  public:
   Fuser(Evaluator& evaluator, Unit& unit, Function& function, const MutableState& state,
-        PreparedIndices& indices)
+        PreparedIndices& indices, const Overlay* overlay)
       : evaluator_(evaluator),
         unit_(unit),
         function_(function),
         code_(function.code),
         state_(state),
         indices_(indices),
+        overlay_(overlay),
         definitions_(count_definitions(function)),
         reads_(function.register_count),
         jumps_to_(code_.size()) {
@@ -171,9 +173,11 @@ class Fuser {
     Known arguments = known_inputs(head);
     if (std::find(arguments.begin() + 1, arguments.end(), nullptr) != arguments.end()) return false;
     arguments[0] = nullptr;
+    const OpRow& row = unit_.callee(head)->row();
+    Context& context = evaluator_.context();
     chain.entry.prepared = declining_on_error([&] {
-      return unit_.callee(head)->row().prepare_hook(evaluator_.context(), arguments, chain.epilogue,
-                                                    Layout::Free);
+      return chain.is_overlaid ? overlay_->prepare(row.name(), context, arguments, chain.epilogue)
+                               : row.prepare_hook(context, arguments, chain.epilogue, Layout::Free);
     });
     return chain.entry.prepared != nullptr;
   }
@@ -183,12 +187,19 @@ class Fuser {
   // that rank.
   std::vector<Chain> chains_from(uint32_t head) {
     const Operator* callee = unit_.callee(code_[head]);
-    if (callee == nullptr || callee->row().prepare_hook == nullptr ||
-        callee->form() != Operator::Form::Plain)
-      return {};
+    if (callee == nullptr || callee->form() != Operator::Form::Plain) return {};
+    const bool has_hook = callee->row().prepare_hook != nullptr;
+    const bool is_covered = overlay_ != nullptr && overlay_->covers(callee->row().name());
+    if ((!has_hook && !is_covered) || !has_one_definition(code_[head])) return {};
     Chain chain{.head = head, .end = head, .result = code_[head].outputs[0]};
     chain.entry.description = callee->schema().name;
-    if (!has_one_definition(code_[head]) || !prepare(chain)) return {};
+    chain.is_overlaid = is_covered;
+    if (is_covered && prepare(chain)) {
+      chain.entry.description.insert(0, overlay_->label());
+    } else {
+      chain.is_overlaid = false;
+      if (!has_hook || !prepare(chain)) return {};
+    }
     Known arguments = known_inputs(code_[head]);
     arguments[0] = nullptr;
     chain.key = key_of(code_[head], arguments);
@@ -307,6 +318,7 @@ class Fuser {
   const std::vector<Instruction>& code_;
   const MutableState& state_;
   PreparedIndices& indices_;
+  const Overlay* overlay_;
   std::vector<uint32_t> definitions_;
   std::vector<Extent> reads_;
   std::vector<Extent> jumps_to_;
@@ -315,8 +327,8 @@ class Fuser {
 }  // namespace
 
 void fuse_operators(Evaluator& evaluator, Unit& unit, Function& function, const MutableState& state,
-                    PreparedIndices& indices) {
-  Fuser(evaluator, unit, function, state, indices).run();
+                    PreparedIndices& indices, const Overlay* overlay) {
+  Fuser(evaluator, unit, function, state, indices, overlay).run();
 }
 
 }  // namespace litevm

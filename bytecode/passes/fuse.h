@@ -10,6 +10,7 @@
 
 #include "bytecode/passes/evaluate.h"
 #include "bytecode/passes/mutation.h"
+#include "bytecode/passes/overlay.h"
 
 namespace litevm {
 
@@ -18,6 +19,6 @@ namespace litevm {
 using PreparedIndices = std::map<std::string, uint32_t>;
 
 void fuse_operators(Evaluator& evaluator, Unit& unit, Function& function, const MutableState& state,
-                    PreparedIndices& indices);
+                    PreparedIndices& indices, const Overlay* overlay);
 
 }  // namespace litevm

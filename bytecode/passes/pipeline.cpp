@@ -30,7 +30,7 @@ void fold_branches(Context& context, Unit& unit) {
   fold_all(evaluator, unit, FrozenAttributes(unit), nullptr);
 }
 
-MutableState optimize(Context& context, Unit& unit) {
+MutableState optimize(Context& context, Unit& unit, const Overlay* overlay) {
   fold_branches(context, unit);
   // Afresh, since a SetAttr in a dead branch no longer counts.
   const FrozenAttributes frozen(unit);
@@ -46,7 +46,7 @@ MutableState optimize(Context& context, Unit& unit) {
   ShortcutIndices shortcuts;
   for (const uint32_t index : frozen.live_functions()) {
     Function fused = unit.functions[index];
-    fuse_operators(evaluator, unit, fused, state, indices);
+    fuse_operators(evaluator, unit, fused, state, indices, overlay);
     // Each fusion adds a branch, which must not take a function that loads past the limit on them.
     if (is_within_flow_limit(fused)) unit.functions[index] = std::move(fused);
     add_shortcuts(context, unit, unit.functions[index], state, shortcuts);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bytecode/passes/mutation.h"
+#include "bytecode/passes/overlay.h"
 #include "bytecode/unit.h"
 
 namespace litevm {
@@ -12,7 +13,7 @@ namespace litevm {
 void fold_branches(Context& context, Unit& unit);
 
 // Every pass. Returns what each Module must copy.
-MutableState optimize(Context& context, Unit& unit);
+MutableState optimize(Context& context, Unit& unit, const Overlay* overlay = nullptr);
 
 // What runs in place of optimize(): it only frees values early.
 MutableState leave_unoptimized(Unit& unit);

@@ -32,6 +32,7 @@ extern "C" {
 #endif
 
 typedef struct litevm_cancellation litevm_cancellation;
+typedef struct litevm_choice litevm_choice;
 typedef struct litevm_error litevm_error;
 typedef struct litevm_module litevm_module;
 typedef struct litevm_delegate_data litevm_delegate_data;
@@ -349,6 +350,13 @@ LITEVM_C_API litevm_status litevm_options_add_data_descriptor(litevm_options* op
                                                               int32_t descriptor, uint64_t offset,
                                                               uint64_t length,
                                                               litevm_error** error);
+// For loading. Opens a shared library under the TVM FFI ABI, whose functions then run the custom
+// operators of their names. That runs its code, and it is never unloaded.
+LITEVM_C_API litevm_status litevm_options_add_kernels(litevm_options* options, const char* path,
+                                                      litevm_error** error);
+// For loading, whose default is "native", and for choosing, whose default is "auto".
+LITEVM_C_API litevm_status litevm_options_set_backend(litevm_options* options, const char* name,
+                                                      litevm_error** error);
 // For litevm_module_create, whose default is 0, and litevm_operator_call, whose default is 1.
 // 0 means the number of performance cores.
 LITEVM_C_API litevm_status litevm_options_set_threads(litevm_options* options, size_t threads,
@@ -396,6 +404,52 @@ LITEVM_C_API litevm_status litevm_program_signature(const litevm_program* progra
                                                     const char* method,
                                                     litevm_signature** signature,
                                                     litevm_error** error);
+
+// ---- Choosing a backend, its settings, and which of a model's files to run
+
+typedef int32_t litevm_refusal;
+#define LITEVM_REFUSAL_NONE 0
+#define LITEVM_REFUSAL_NOT_BUILT_IN 1
+#define LITEVM_REFUSAL_UNSUPPORTED_DEVICE 2
+#define LITEVM_REFUSAL_UNSUPPORTED_ARCHITECTURE 3
+#define LITEVM_REFUSAL_CANNOT_RUN_MODEL 4
+
+typedef int32_t litevm_choice_field;
+#define LITEVM_CHOICE_REASON 0  // Why this was chosen, or why nothing fits.
+#define LITEVM_CHOICE_BACKEND 1
+#define LITEVM_CHOICE_SIMD 2
+#define LITEVM_CHOICE_FILE 3
+
+// Makes a list of str. <litevm/xnnpack.h> adds "xnnpack" to it.
+LITEVM_C_API litevm_status litevm_backend_names(litevm_value** names, litevm_error** error);
+
+// The default is "cpu".
+LITEVM_C_API litevm_status litevm_options_set_device(litevm_options* options, const char* device,
+                                                     litevm_error** error);
+// "threads" or "simd", which then overrides what is suggested. Choosing fails for any other.
+LITEVM_C_API litevm_status litevm_options_set_setting(litevm_options* options, const char* name,
+                                                      const char* value, litevm_error** error);
+// A file from `lite_tool tune`, and the call to look for in it. `method` is optional, and so is
+// `arguments`: a list or tuple, of whose tensors only the shapes count.
+LITEVM_C_API litevm_status litevm_options_set_tuning(litevm_options* options, const char* path,
+                                                     const char* method,
+                                                     const litevm_value* arguments,
+                                                     litevm_error** error);
+
+// `path` is the model's file or, with the optional `name`, the folder of NAME.ptl and NAME.pte.
+// That nothing fits is no error: the choice says why.
+LITEVM_C_API litevm_status litevm_choose_backend(const char* path, const char* name,
+                                                 const litevm_options* options,
+                                                 litevm_choice** choice, litevm_error** error);
+// These take NULL as a choice that cannot run the model. Text lives as long as the handle.
+LITEVM_C_API litevm_refusal litevm_choice_refusal(const litevm_choice* choice);
+LITEVM_C_API const char* litevm_choice_text(const litevm_choice* choice, litevm_choice_field field);
+// For litevm_options_set_threads. 0 if nothing fits.
+LITEVM_C_API size_t litevm_choice_threads(const litevm_choice* choice);
+// The model, loaded with that backend. If nothing fits it fails with the reason.
+LITEVM_C_API litevm_status litevm_choice_program(const litevm_choice* choice,
+                                                 litevm_program** program, litevm_error** error);
+LITEVM_C_API void litevm_choice_release(litevm_choice* choice);
 
 // ---- Signatures, whose text lives as long as the handle. These take NULL as an empty one.
 

@@ -5,14 +5,17 @@
 //   litevm::Tensor scores = model.forward({image}).as_tensor();
 #pragma once
 
+#include <litevm/backend.h>
 #include <litevm/builtin.h>
 #include <litevm/cancellation.h>
 #include <litevm/custom_operator.h>
 #include <litevm/delegate.h>
+#include <litevm/engine.h>
 #include <litevm/error.h>
 #include <litevm/escaping.h>
 #include <litevm/executorch.h>
 #include <litevm/inspect.h>
+#include <litevm/kernel_library.h>
 #include <litevm/log.h>
 #include <litevm/module.h>
 #include <litevm/profile.h>
@@ -22,5 +25,6 @@
 #include <litevm/selection.h>
 #include <litevm/system.h>
 #include <litevm/tensor.h>
+#include <litevm/tuning.h>
 #include <litevm/type.h>
 #include <litevm/value.h>

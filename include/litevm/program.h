@@ -2,6 +2,7 @@
 #pragma once
 
 #include <litevm/custom_operator.h>
+#include <litevm/kernel_library.h>
 #include <litevm/log.h>
 #include <litevm/selection.h>
 #include <litevm/system.h>
@@ -54,6 +55,10 @@ struct LoadOptions {
   std::optional<Selection> selection;
   // The .ptd files that hold weights of a .pte. The program does not name them.
   std::vector<Source> external_data;
+  // One of backend_names(). "reference" runs no passes, and portable kernels unless `simd` is set.
+  std::string backend = "native";
+  // For the custom operators that are not in `operators`. The first to export a name runs it.
+  std::vector<KernelLibrary> kernels;
 };
 
 struct Parameter {
@@ -89,6 +94,8 @@ class LITEVM_API Program {
   std::vector<std::string> extra_file_names() const;
   std::optional<std::string> extra_file(const std::string& name) const;
   SimdTarget simd_target() const noexcept;
+  const std::string& backend() const noexcept;
+  const Source& source() const noexcept;
 
  private:
   friend class ExecutorchFile;

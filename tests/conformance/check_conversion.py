@@ -32,7 +32,9 @@ def _convert(program: str, model: Path, route: tuple[str, ...]) -> str:
 
 def _child(runtime: str, directory: Path, timeout: int) -> Verdict:
     signal.alarm(timeout)
-    options = argparse.Namespace(runtime=runtime, threads=None, no_optimize=False, simd=None)
+    options = argparse.Namespace(
+        runtime=runtime, threads=None, no_optimize=False, simd=None, backend="native"
+    )
     try:
         return run_case(options, directory)
     except Exception as error:

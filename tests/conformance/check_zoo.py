@@ -92,6 +92,7 @@ def _parse_options() -> argparse.Namespace:
         "--own-list", action="store_true", help="give lite_run the model's operator list"
     )
     parser.add_argument("--no-optimize", action="store_true", help="turn litevm's optimiser off")
+    parser.add_argument("--backend", default="native", help="litevm's backend")
     parser.add_argument("--threads", type=int, help="litevm's threads")
     parser.add_argument("--simd", help="litevm's instruction set, such as portable")
     parser.add_argument("--timeout", type=float, default=120.0, help="seconds per case")

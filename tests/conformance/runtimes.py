@@ -26,7 +26,12 @@ def _load_litevm(directory: Path, case: Case, options: Namespace) -> Run:
         litevm.register_delegate(name, BACKENDS[name]())
     path, data = directory / case.model, [directory / name for name in case.data]
     model = litevm.load(
-        path, options.threads, not options.no_optimize, simd=options.simd, data=data
+        path,
+        options.threads,
+        not options.no_optimize,
+        simd=options.simd,
+        data=data,
+        backend=options.backend,
     )
 
     def run(method: str, *args: Any) -> tuple[Any, Strides]:
@@ -95,6 +100,7 @@ def _load_program(directory: Path, case: Case, options: Namespace) -> Run:
     command = [*options.emulator, options.program, str(path)]
     for name in case.data:
         command += ["--data", str(directory / name)]
+    command += ["--backend", options.backend]
     if options.no_optimize:
         command.append("--no-optimize")
     if options.threads:

@@ -195,8 +195,10 @@ def test_info_for_a_person(lite_tool, name, lines):
 def test_info_lists_what_a_program_needs(lite_tool, lonely):
     for name, missing in [("net_xnnpack", []), ("delegate", ["backend_demo"])]:
         info = lite_tool.json("info", PTE / f"{name}.pte")
-        assert info["backends"] == info["methods"][0]["backends"] == (missing or ["XnnpackBackend"])
-        assert info["missing_backends"] == missing
+        assert (
+            info["delegates"] == info["methods"][0]["delegates"] == (missing or ["XnnpackBackend"])
+        )
+        assert info["missing_delegates"] == missing
     assert "linear.weight" in lite_tool.json("info", lonely)["external_data"]
 
 

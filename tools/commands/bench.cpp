@@ -59,11 +59,14 @@ void bench(const BenchOptions& options) {
   const double load = milliseconds_since(start);
 
   const Call call = read_call(module, file.source, options.call);
+  follow_tuning(module, file, call, options.call);
   const double first = time_once(module, call);
   const std::vector<double> times = time_repeatedly(module, call, options.runs);
   const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
 
-  const std::string_view simd = simd_target_name(module.program().simd_target());
+  const auto word = [&](std::string_view text) {
+    return options.json ? json_string(text) : std::string(text);
+  };
   const auto duration = [&](double time) {
     return fmt::format("{:.{}f}", time, options.json ? 6 : 3);
   };
@@ -75,7 +78,8 @@ void bench(const BenchOptions& options) {
       {"peak_rss_bytes", std::to_string(peak_resident_bytes())},
       {"runs", std::to_string(times.size())},
       {"threads", std::to_string(module.threads())},
-      {"simd", options.json ? json_string(simd) : std::string(simd)},
+      {"simd", word(simd_target_name(module.program().simd_target()))},
+      {"backend", word(module.program().backend())},
   };
   if (options.json) {
     print("{{{}}}\n", joined(figures, [](const auto& figure) {

@@ -1,5 +1,6 @@
 #include "tools/commands/call.h"
 
+#include <litevm/backend.h>
 #include <litevm/error.h>
 #include <litevm/executorch.h>
 
@@ -9,6 +10,7 @@
 
 #include "tools/failure.h"
 #include "tools/input/argument.h"
+#include "tools/output/terminal.h"
 #include "tools/output/text.h"
 
 namespace litevm::tools {
@@ -145,6 +147,23 @@ Call read_call(Module& module, const Source& source, const CallRequest& options)
   }
   call.arguments.resize(words.size());  // The method itself reports a surplus.
   return call;
+}
+
+void follow_tuning(Module& module, const LoadedFile& file, const Call& call,
+                   const CallRequest& options) {
+  if (!options.tuning && options.backend != "auto") return;
+  Wishes wishes{.backend = options.backend.value_or("auto"),
+                .tuning = options.tuning,
+                .method = call.method,
+                .input_shapes = tensor_shapes(call.arguments),
+                .load = file.options};
+  if (options.module.threads != 0)
+    wishes.settings["threads"] = std::to_string(options.module.threads);
+  const Choice choice = choose_backend(file.source, wishes);
+  if (!choice) throw Error(ErrorKind::Load, choice.reason);
+  print_note(
+      fmt::format("using {} on {} thread(s): {}", choice.backend, choice.threads, choice.reason));
+  module = Module(choice.program.value(), {choice.threads, options.module.seed});
 }
 
 }  // namespace litevm::tools

@@ -3,6 +3,7 @@
 
 #include <litevm/module.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,9 @@ struct CallRequest {
   std::vector<std::string> words;  // [METHOD] [ARG ...]
   ModuleOptions module;
   ImageOptions image;
+  // "auto" is settled once the arguments are known, as are a tuned backend's threads.
+  std::optional<std::string> backend;
+  std::optional<std::string> tuning;
 };
 
 struct Call {
@@ -26,5 +30,9 @@ struct Call {
 
 // `source` is the module's file.
 Call read_call(Module& module, const Source& source, const CallRequest& options);
+
+// Replaces `module` if the request leaves the backend to a tuning file, and says what was chosen.
+void follow_tuning(Module& module, const LoadedFile& file, const Call& call,
+                   const CallRequest& options);
 
 }  // namespace litevm::tools

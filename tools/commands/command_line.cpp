@@ -1,5 +1,7 @@
 #include "tools/commands/command_line.h"
 
+#include <litevm/backend.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cmath>
@@ -111,6 +113,23 @@ void add_model_and_data(CLI::App& app, LoadRequest& load) {
                  "The weights of a .pte; may be repeated (default: the .ptd of MODEL's stem)")
       ->type_name("FILE.ptd")
       ->allow_extra_args(false);
+  app.add_option("--kernels", load.kernels,
+                 "A TVM FFI library that runs the model's custom operators; may be repeated")
+      ->type_name("FILE.so")
+      ->allow_extra_args(false);
+}
+
+void add_backend(CLI::App& app, CallRequest& call) {
+  std::vector<std::string> names = backend_names();
+  names.emplace_back("auto");
+  add_text(app, "--backend", "NAME", "What runs the model (default: native, or auto with --tuning)",
+           [&](const std::string& name) {
+             call.backend = name;
+             if (name != "auto") call.load.options.backend = name;
+           })
+      ->check(CLI::IsMember(names));
+  add_text(app, "--tuning", "FILE.json", "Take the fastest choice that `lite_tool tune` measured",
+           [&](const std::string& path) { call.tuning = path; });
 }
 
 void add_simd(CLI::App& app, LoadOptions& load) {
@@ -237,13 +256,15 @@ void lite_run(std::vector<std::string> words) {
            [&](const std::string& path) { options.operator_dump = path; });
   add_text(app, "--profile", "TRACE.json", "Store a Chrome trace, and print where the time went",
            [&](const std::string& path) { options.profile = path; });
+  add_backend(app, options.call);
   add_call(app, options.call, [&] { run(options); });
   dispatch(app, std::move(words));
 }
 
 void lite_tool(std::vector<std::string> words) {
   CLI::App app(
-      "Inspects, checks and times PyTorch Mobile and ExecuTorch models, and converts .ptl files.",
+      "Inspects, checks, times and tunes PyTorch Mobile and ExecuTorch models, and converts .ptl "
+      "files.",
       "lite_tool");
   app.footer(fmt::format("Example:\n  lite_tool info model.ptl{}", kStatusHelp));
   app.require_subcommand(0, 1);
@@ -318,7 +339,18 @@ void lite_tool(std::vector<std::string> words) {
               kLargestCount, [&](int64_t runs) { timing.runs = runs; });
   add_text(timer, "--profile", "TRACE.json", "Then profile as many calls again, as lite_run does",
            [&](const std::string& path) { timing.profile = path; });
+  add_backend(timer, timing.call);
   add_call(timer, timing.call, [&] { bench(timing); });
+
+  TuneRequest tuning{.call = {.command = "lite_tool tune"}};
+  CLI::App& tuner =
+      add_command(app, "tune", "Find the fastest backend and thread count on this machine",
+                  "model.ptl forward randn:1x3x224x224 --out tuning.json", kArgumentHelp);
+  tuner.add_option("--out", tuning.out, "The file to add the ranking to, for --tuning")
+      ->required()
+      ->type_name("FILE.json");
+  tuner.add_flag("--json", tuning.json, "Print JSON");
+  add_call(tuner, tuning.call, [&] { tune_model(tuning); });
 
   dispatch(app, std::move(words));
 }

@@ -26,6 +26,12 @@ struct BenchOptions {
   std::optional<std::string> profile;
 };
 
+struct TuneRequest {
+  CallRequest call;
+  std::string out;
+  bool json = false;
+};
+
 struct OpsOptions {
   std::vector<std::string> models;
   bool builtin = false;
@@ -41,6 +47,7 @@ struct ConvertOptions {
 
 void run(const RunOptions& options);
 void bench(const BenchOptions& options);
+void tune_model(const TuneRequest& request);
 void print_info(const std::string& model, bool json);
 void print_operators(const OpsOptions& options);
 void print_disassembly(const std::string& model, const std::string& method, bool optimized);

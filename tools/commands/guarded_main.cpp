@@ -1,6 +1,7 @@
 #include "tools/commands/guarded_main.h"
 
 #include <litevm/error.h>
+#include <litevm/xnnpack.h>
 
 #include <algorithm>
 #include <csignal>
@@ -21,6 +22,9 @@ ExitStatus report(ExitStatus status, const std::exception& error) {
 
 ExitStatus status_of(void (*program)(std::vector<std::string>), int argc, char** argv) {
   try {
+#ifdef LITEVM_WITH_XNNPACK
+    litevm_register_xnnpack();
+#endif
     program({argv + std::min(argc, 1), argv + argc});
     flush_output();
     return ExitStatus::Success;

@@ -1,4 +1,4 @@
-// The commands that describe a model without loading it.
+// The commands that describe a model without calling it.
 
 #include <litevm/delegate.h>
 #include <litevm/executorch.h>
@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "tools/commands/commands.h"
+#include "tools/commands/machine.h"
 #include "tools/output/terminal.h"
 #include "tools/output/text.h"
 #include "tools/output/value_info.h"
@@ -14,11 +15,7 @@
 namespace litevm::tools {
 namespace {
 
-std::string_view best_simd_target() {
-  return simd_target_name(supported_simd_targets().front());
-}
-
-std::vector<std::string> missing_backends(const ModelInfo& info) {
+std::vector<std::string> missing_delegates(const ModelInfo& info) {
   std::vector<std::string> missing = info.backends;
   std::erase_if(missing, is_delegate_available);
   return missing;
@@ -40,7 +37,7 @@ std::string method_json(const MethodSignature& method, const std::optional<Execu
   if (pte) {
     const MethodInfo info = pte->method_info(method.name);
     details =
-        fmt::format(R"(, "inputs": [{}], "outputs": [{}], "backends": [{}])",
+        fmt::format(R"(, "inputs": [{}], "outputs": [{}], "delegates": [{}])",
                     values_json(info.inputs, Role::Input), values_json(info.outputs, Role::Output),
                     joined(info.backends, json_string));
   }
@@ -56,7 +53,8 @@ std::string module_json(const SubmoduleInfo& module) {
                      module.weight_bytes);
 }
 
-void print_info_json(const ModelInfo& info, const std::optional<ExecutorchFile>& pte) {
+void print_info_json(const Source& source, const ModelInfo& info,
+                     const std::optional<ExecutorchFile>& pte) {
   const auto file_json = [](const auto& file) {
     return fmt::format("{}: {}", json_string(file.first), file.second);
   };
@@ -69,13 +67,13 @@ void print_info_json(const ModelInfo& info, const std::optional<ExecutorchFile>&
         info.weight_bytes,
         joined(info.methods, [&](const auto& method) { return method_json(method, pte); }),
         joined(info.modules, module_json), joined(info.extra_files, file_json));
-  print(R"("backends": [{}], "missing_backends": [{}], "external_data": [{}], )",
-        joined(info.backends, json_string), joined(missing_backends(info), json_string),
+  print(R"("delegates": [{}], "missing_delegates": [{}], "external_data": [{}], )",
+        joined(info.backends, json_string), joined(missing_delegates(info), json_string),
         joined(info.external_data, json_string));
-  print(R"("operators": [{}], "missing_operators": [{}], "simd": {}}})"
+  print(R"("operators": [{}], "missing_operators": [{}], {}}})"
         "\n",
         joined(info.operators, json_string), joined(info.missing_operators, json_string),
-        json_string(best_simd_target()));
+        machine_json(source));
 }
 
 std::string module_line(const SubmoduleInfo& module) {
@@ -110,7 +108,8 @@ void print_methods(const ModelInfo& info, const std::optional<ExecutorchFile>& p
   }
 }
 
-void print_info_text(const ModelInfo& info, const std::optional<ExecutorchFile>& pte) {
+void print_info_text(const Source& source, const ModelInfo& info,
+                     const std::optional<ExecutorchFile>& pte) {
   print("format            {}\n", printable(info.format));
   if (!pte) {
     print("bytecode version  {}\n", info.bytecode_version);
@@ -119,17 +118,17 @@ void print_info_text(const ModelInfo& info, const std::optional<ExecutorchFile>&
   print("weights           {} bytes\n", info.weight_bytes);
   print("operators         {}, of which this build lacks {}\n", info.operators.size(),
         info.missing_operators.size());
-  print("this CPU's SIMD   {}\n", best_simd_target());
   print_methods(info, pte);
   print_section("modules", info.modules, module_line);
   print_section("extra files", info.extra_files, [](const auto& file) {
     return fmt::format("{} ({} bytes)", file.first, file.second);
   });
-  print_section("backends", info.backends, [](const std::string& id) {
+  print_section("delegates", info.backends, [](const std::string& id) {
     return is_delegate_available(id) ? id : id + " (absent from this build)";
   });
   print_section("weights in a .ptd", info.external_data, std::identity());
   print_section("operators that this build lacks", info.missing_operators, std::identity());
+  print_machine(source);
 }
 
 }  // namespace
@@ -142,7 +141,7 @@ void print_info(const std::string& model, bool json) {
     pte.emplace(source, Verification::Minimal);
     info.modules.clear();  // Its one module is only where the loader keeps buffers.
   }
-  (json ? print_info_json : print_info_text)(info, pte);
+  (json ? print_info_json : print_info_text)(source, info, pte);
 }
 
 void print_disassembly(const std::string& model, const std::string& method, bool optimized) {

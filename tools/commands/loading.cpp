@@ -14,9 +14,12 @@
 namespace litevm::tools {
 namespace {
 
-Program load_with(const Source& source, const std::vector<std::string>& data, LoadOptions options) {
+LoadedFile load_with(const Source& source, const std::vector<std::string>& data,
+                     const LoadRequest& request) {
+  LoadOptions options = request.options;
   for (const std::string& path : data) options.external_data.push_back(Source::file(path));
-  return Program::load(source, options);
+  for (const std::string& path : request.kernels) options.kernels.emplace_back(path);
+  return {source, Program::load(source, options), options};
 }
 
 // This parses the file again, so it is asked only once a load has failed.
@@ -28,14 +31,14 @@ bool needs_data(const Source& source) {
   }
 }
 
-Program load_with_data_beside(const Source& source, const LoadRequest& request) {
+LoadedFile load_with_data_beside(const Source& source, const LoadRequest& request) {
   const std::string beside =
       std::filesystem::path(request.model).replace_extension(".ptd").string();
   std::error_code ignored;
   const bool is_there =
       beside != request.model && std::filesystem::is_regular_file(beside, ignored);
   try {
-    return load_with(source, is_there ? std::vector{beside} : request.data, request.options);
+    return load_with(source, is_there ? std::vector{beside} : request.data, request);
   } catch (const Error& error) {
     if (needs_data(source)) {
       const std::string advice =
@@ -47,7 +50,7 @@ Program load_with_data_beside(const Source& source, const LoadRequest& request) 
     if (!is_there) throw;
   }
   // A .ptd that nobody asked for must not stop a model that does without it.
-  return Program::load(source, request.options);
+  return load_with(source, {}, request);
 }
 
 }  // namespace
@@ -62,8 +65,8 @@ LoadedFile load_file(const LoadRequest& request) {
   try {
     const Source source = Source::file(request.model);
     if (request.data.empty() && is_executorch_program(source))
-      return {source, load_with_data_beside(source, request)};
-    return {source, load_with(source, request.data, request.options)};
+      return load_with_data_beside(source, request);
+    return load_with(source, request.data, request);
   } catch (const Error& error) {
     const std::string scope =
         request.options.selection ? "in a build from that operator list, " : "";

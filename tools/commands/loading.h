@@ -11,12 +11,14 @@ namespace litevm::tools {
 struct LoadRequest {
   std::string model;
   std::vector<std::string> data;
+  std::vector<std::string> kernels;
   LoadOptions options;
 };
 
 struct LoadedFile {
   Source source;
   Program program;
+  LoadOptions options;  // With the files that the request named, or that were found beside it.
 };
 
 bool is_executorch_program(const Source& source);

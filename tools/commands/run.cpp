@@ -57,6 +57,7 @@ void run(const RunOptions& options) {
   const LoadedFile file = load_file(options.call.load);
   Module module(file.program, options.call.module);
   Call call = read_call(module, file.source, options.call);
+  follow_tuning(module, file, call, options.call);
   Value result;
   const auto run_call = [&] {
     result = options.operator_dump ? run_and_dump(module, std::move(call), *options.operator_dump)

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "tools/failure.h"
+#include "tools/output/text.h"
 
 namespace litevm::tools {
 namespace {
@@ -23,6 +24,10 @@ void write_output(std::string_view text) {
 
 void flush_output() {
   check_written(std::fflush(stdout) == 0);
+}
+
+void print_note(std::string_view note) {
+  std::fprintf(stderr, "note: %s\n", printable(note).c_str());
 }
 
 }  // namespace litevm::tools

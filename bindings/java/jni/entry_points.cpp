@@ -22,8 +22,23 @@ Files* files_at(jlong address) {
   return reinterpret_cast<Files*>(address);
 }
 
+struct Kernels {
+  std::mutex mutex;
+  std::vector<KernelLibrary> libraries;
+};
+
+// Never destroyed, since Java's threads may outlast this library's globals.
+Kernels& kernels() {
+  static auto* const loaded = new Kernels();
+  return *loaded;
+}
+
 LoadOptions load_options(const Files& files) {
   LoadOptions options;
+  {
+    const std::lock_guard lock(kernels().mutex);
+    options.kernels = kernels().libraries;
+  }
   options.external_data.assign(files.begin() + 1, files.end());
 #ifdef __ANDROID__
   // An app's standard output goes nowhere.
@@ -152,6 +167,14 @@ JNIEXPORT void JNICALL Java_org_pytorch_Jni_addStream(JNIEnv* env, jclass, jlong
 
 JNIEXPORT jlong JNICALL Java_org_pytorch_Jni_load(JNIEnv* env, jclass, jlong files) {
   return guarded(env, [&] { return reinterpret_cast<jlong>(new JavaModule(*files_at(files))); });
+}
+
+JNIEXPORT void JNICALL Java_org_pytorch_Jni_loadKernels(JNIEnv* env, jclass, jbyteArray path) {
+  guarded(env, [&] {
+    const KernelLibrary library(to_string(env, path));
+    const std::lock_guard lock(kernels().mutex);
+    kernels().libraries.push_back(library);
+  });
 }
 
 JNIEXPORT void JNICALL Java_org_pytorch_Jni_free(JNIEnv*, jclass, jlong module) {

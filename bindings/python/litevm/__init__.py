@@ -5,6 +5,7 @@ scores = model(numpy.zeros((1, 3, 224, 224), numpy.float32))
 """
 
 from litevm import _native
+from litevm._backends import Choice, backend_names, choose_backend
 from litevm._delegates import (
     DelegateBackend,
     DelegateSpec,
@@ -19,6 +20,7 @@ from litevm._module import Module, export_operator_list, load, simd_targets
 from litevm._profile import Profile
 
 __all__ = [
+    "Choice",
     "DelegateBackend",
     "DelegateSpec",
     "Error",
@@ -26,6 +28,8 @@ __all__ = [
     "Module",
     "Profile",
     "ScriptError",
+    "backend_names",
+    "choose_backend",
     "convert",
     "delegate_names",
     "export_operator_list",

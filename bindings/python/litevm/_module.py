@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 from litevm import _files, _native
 from litevm._convert import to_numpy
 from litevm._files import DataSources, ExtraFiles, FileFormat, FilePath, ModelSource
+from litevm._kernels import KernelPaths, open_kernels
 from litevm._profile import Profile
 
 Observer = Callable[[str, str, tuple[Any, ...]], object]
@@ -147,6 +148,11 @@ class Module:
         """The instruction set that the kernels use."""
         return self._instance.simd()
 
+    @property
+    def backend(self) -> str:
+        """What runs the model."""
+        return self._instance.backend()
+
     def __repr__(self) -> str:
         return f"<litevm.Module {'; '.join(self.signatures.values())}>"
 
@@ -158,6 +164,11 @@ def thread_count(threads: int | None) -> int:
     return threads
 
 
+def instantiate(program: _native.Program, threads: int, seed: int | None) -> Module:
+    seed = None if seed is None else operator.index(seed) % 2**64
+    return Module(_native.Instance(program, threads, seed))
+
+
 def load(
     source: ModelSource,
     threads: int | None = None,
@@ -166,6 +177,8 @@ def load(
     data: DataSources = None,
     simd: str | None = None,
     seed: int | None = None,
+    backend: str = "native",
+    kernels: KernelPaths = None,
 ) -> Module:
     """Load a .ptl or a .pte. Raises `Error` if it is missing, damaged or beyond this build.
 
@@ -176,14 +189,17 @@ def load(
         data: The .ptd file that holds the weights of a .pte, as for `source`, or a list of them.
         simd: One of `simd_targets()`. By default, the fastest.
         seed: Random operators then draw what they would after `torch.manual_seed(seed)`.
+        backend: One of `backend_names()`. For "auto", use `choose_backend`.
+        kernels: A TVM FFI library that runs the model's custom operators, or a list of them.
     """
     threads = thread_count(threads)
     if simd is not None and simd not in simd_targets():
         raise ValueError(f"simd must be one of {simd_targets()} on this machine, got {simd!r}")
-    seed = None if seed is None else operator.index(seed) % 2**64
     opened = _files.open_source(source)
-    program = _native.Program.load(opened, _files.open_data(data), bool(optimize), simd)
-    return Module(_native.Instance(program, threads, seed))
+    program = _native.Program.load(
+        opened, _files.open_data(data), bool(optimize), simd, backend, open_kernels(kernels)
+    )
+    return instantiate(program, threads, seed)
 
 
 def export_operator_list(module: Module) -> set[str]:

@@ -18,6 +18,7 @@ from litevm._convert import to_numpy
 from litevm._delegates import delegate_names, is_delegate_available
 from litevm._errors import Error
 from litevm._files import DataSources, FilePath
+from litevm._kernels import KernelPaths, open_kernels
 from litevm._method_meta import MethodMeta, TensorInfo
 from litevm._module import Module, thread_count
 
@@ -66,9 +67,9 @@ def _tensor_wrapper(inputs: Sequence[Any]) -> Callable[[_native.Tensor], Any]:
     # With no tensor to go by, a program that uses PyTorch gets what ExecuTorch would give it.
     if tensors and not any(isinstance(each, torch.Tensor) for each in tensors):
         return to_numpy
-    from litevm.torch import _to_torch
+    from litevm._torch_tensors import to_torch
 
-    return _to_torch
+    return to_torch
 
 
 class Method:
@@ -102,10 +103,15 @@ class Program:
     """An opened .pte, made by `Runtime.load_program`. Any thread may use it."""
 
     def __init__(
-        self, file: _native.ExecutorchFile, data: list[_native.Source], threads: int
+        self,
+        file: _native.ExecutorchFile,
+        data: list[_native.Source],
+        kernels: list[_native.KernelLibrary],
+        threads: int,
     ) -> None:
         self._file = file
         self._data = data
+        self._kernels = kernels
         self._threads = threads
         self._indices = {name: index for index, name in enumerate(file.method_names())}
         self._metadata: dict[str, MethodMeta] = {}
@@ -158,7 +164,7 @@ class Program:
     def _instantiate(self, names: tuple[str, ...]) -> Module:
         if names not in self._compiled:
             indices = [self._indices[name] for name in names]
-            self._compiled[names] = self._file.load(indices, self._data)
+            self._compiled[names] = self._file.load(indices, self._data, self._kernels)
         return Module(_native.Instance(self._compiled[names], self._threads, None))
 
     def _undefined(self, name: object) -> str:
@@ -210,6 +216,7 @@ class Runtime:
         debug_buffer_size: int = 0,
         data_path: DataSources = None,
         threads: int | None = None,
+        kernels: KernelPaths = None,
     ) -> Program:
         """Open a .pte, and load none of its methods. Raises `litevm.Error`, a RuntimeError.
 
@@ -220,6 +227,7 @@ class Runtime:
             debug_buffer_size: Has no effect, being only for an ETDump.
             data_path: The .ptd file that holds the program's weights, or a list of them.
             threads: For each method, as in `litevm.load`. ExecuTorch has no such argument.
+            kernels: Likewise.
         """
         if not isinstance(data, str | os.PathLike | bytes | bytearray) and not hasattr(
             data, "read"
@@ -237,5 +245,5 @@ class Runtime:
         file = _native.ExecutorchFile(_files.open_source(data), checks_methods)
         external = _files.open_data(data_path)
         if external:
-            file.load([], external)  # Refuses a file that is no .ptd now, not at the first method.
-        return Program(file, external, threads)
+            file.load([], external, [])  # Refuses what is no .ptd now, not at the first method.
+        return Program(file, external, open_kernels(kernels), threads)

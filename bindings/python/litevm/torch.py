@@ -1,4 +1,4 @@
-"""`torch.jit.mobile`'s loader, name for name, running on litevm. This module needs PyTorch.
+"""litevm inside PyTorch: `torch.jit.mobile`'s loader, name for name, and `VMModule`.
 
 from litevm.torch import _load_for_lite_interpreter
 scores = _load_for_lite_interpreter("model.ptl")(torch.zeros(1, 3, 224, 224))
@@ -9,15 +9,21 @@ import os
 from typing import IO, Any
 
 import torch
-from torch.utils.dlpack import from_dlpack
 
-from litevm import _native, _torch_errors
-from litevm._convert import is_quantized
+from litevm import _torch_errors
 from litevm._errors import Error
 from litevm._files import FilePath
 from litevm._module import Module, export_operator_list, load
+from litevm._torch_tensors import to_torch
+from litevm._vm_module import VMModule, load_kernels, loaded_kernels
 
-__all__ = ["LiteScriptModule", "_export_operator_list", "_load_for_lite_interpreter"]
+__all__ = [
+    "LiteScriptModule",
+    "VMModule",
+    "_export_operator_list",
+    "_load_for_lite_interpreter",
+    "load_kernels",
+]
 
 # TorchScript holds a dtype as its position in this list.
 _DTYPES = (
@@ -26,23 +32,6 @@ _DTYPES = (
     *(torch.complex32, torch.complex64, torch.complex128),
     *(torch.bool, torch.qint8, torch.quint8, torch.qint32, torch.bfloat16),
 )
-
-
-def _to_torch(tensor: _native.Tensor) -> torch.Tensor:
-    if not is_quantized(tensor):
-        return from_dlpack(tensor.export())
-    exported, scale, zero_point, axis = tensor.export_quantized()
-    integers = from_dlpack(exported)
-    dtype = getattr(torch, tensor.dtype)
-    if axis is None:
-        result = torch._empty_affine_quantized([0], scale=scale, zero_point=zero_point, dtype=dtype)
-    else:
-        scales, zero_points = from_dlpack(scale), from_dlpack(zero_point)
-        result = torch._empty_per_channel_affine_quantized(
-            [0], scales=scales, zero_points=zero_points, axis=axis, dtype=dtype
-        )
-    view = (integers.storage_offset(), integers.shape, integers.stride())
-    return result.set_(integers.untyped_storage(), *view)
 
 
 def _from_torch(argument: object) -> object:
@@ -75,7 +64,7 @@ class LiteScriptModule:
         args = tuple(_from_torch(each) for each in args)
         kwargs = {name: _from_torch(each) for name, each in kwargs.items()}
         try:
-            return self._module._run(method_name, args, kwargs, _to_torch, torch.device)
+            return self._module._run(method_name, args, kwargs, to_torch, torch.device)
         except Error as error:
             if error.kind != "argument":
                 raise _torch_errors.failed_run(error) from error
@@ -110,7 +99,9 @@ def _load_for_lite_interpreter(
     _require_cpu(map_location)
     source = f if isinstance(f, str | os.PathLike) else io.BytesIO(f.read())
     try:
-        return LiteScriptModule(load(source, threads=torch.get_num_threads()))
+        return LiteScriptModule(
+            load(source, threads=torch.get_num_threads(), kernels=loaded_kernels)
+        )
     except Error as error:
         raise _torch_errors.failed_load(error, source) from error
 

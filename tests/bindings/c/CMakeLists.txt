@@ -17,8 +17,14 @@ function(litevm_add_c_test name)
 endfunction()
 
 litevm_add_c_test(c_api
-  c99.c callbacks_test.cpp calls_test.cpp errors_test.cpp executorch_test.cpp loading_test.cpp
+  backends_test.cpp c99.c callbacks_test.cpp calls_test.cpp errors_test.cpp executorch_test.cpp loading_test.cpp
   tensors_test.cpp values_test.cpp)
+target_link_libraries(test_c_api PRIVATE $<TARGET_NAME_IF_EXISTS:litevm_xnnpack> litevm)
+if(TARGET test_kernels)
+  add_dependencies(test_c_api test_kernels)
+  set_property(SOURCE backends_test.cpp PROPERTY
+    COMPILE_DEFINITIONS LITEVM_TEST_KERNELS="${PROJECT_BINARY_DIR}/tests/kernels.so")
+endif()
 set_source_files_properties(c99.c PROPERTIES COMPILE_OPTIONS "-pedantic-errors;-Wstrict-prototypes")
 # Needs only the operators of tests/fixtures/c/worker.ptl, so a selective build can run it.
 litevm_add_c_test(c_threads threads_test.cpp)

@@ -30,6 +30,8 @@ final class Jni {
    */
   static native long load(long files);
 
+  static native void loadKernels(byte[] path);
+
   static native void free(long module);
 
   static native long fileSize(long module);

@@ -56,6 +56,12 @@ public class Module {
     return module;
   }
 
+  /**
+   * Lets every model that is loaded later run its custom operators on a TVM FFI library. This runs
+   * the library's code.
+   */
+  public static void loadKernels(String libraryPath) { Jni.loadKernels(Jni.utf8(libraryPath)); }
+
   public IValue forward(IValue... inputs) { return runMethod("forward", inputs); }
 
   /**

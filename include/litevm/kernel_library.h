@@ -1,0 +1,26 @@
+// A shared library of functions under the TVM FFI ABI, which run a model's custom operators.
+//
+//   litevm::Module model = litevm::load("model.ptl", {.kernels =
+//   {litevm::KernelLibrary("mod.so")}});
+#pragma once
+
+#include <litevm/ref.h>
+
+#include <filesystem>
+#include <memory>
+
+namespace litevm {
+
+// Opening one runs its code, so trust it as you would the app. It is never unloaded.
+class LITEVM_API KernelLibrary {
+ public:
+  // Throws ErrorKind::Load.
+  explicit KernelLibrary(const std::filesystem::path& path);
+
+ private:
+  friend class Kernel;
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace litevm

@@ -4,34 +4,49 @@ All of these are litevm, so they take turns in this one process.
 """
 
 import functools
+import random
 import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 
 import litevm
 from report import MILLISECOND, print_table, rounded
 from suite import Case, title
 
-_TURN_SECONDS = 0.06
 _ALLOWED = 1.05
 
 
-def _best_seconds(calls: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    best = dict.fromkeys(calls, float("inf"))
+Turns = list[float]
+
+
+def _take_turns(
+    calls: dict[str, Callable[[], object]], rounds: int, seconds: float = 0.06
+) -> dict[str, Turns]:
+    """Each one's fastest call in each round. The order changes, since one may slow the next."""
+    turns: dict[str, Turns] = {name: [] for name in calls}
+    shuffler = random.Random(0)
     for _ in range(rounds):
-        for name, call in calls.items():
-            call()  # It finds another's weights in the caches.
-            end = time.perf_counter() + _TURN_SECONDS
-            while (start := time.perf_counter()) < end:
-                call()
-                best[name] = min(best[name], time.perf_counter() - start)
-    return best
+        for name in shuffler.sample(list(calls), len(calls)):
+            calls[name]()  # It finds another's weights in the caches.
+            times, end = [], time.perf_counter() + seconds
+            while (start := time.perf_counter()) < end or not times:
+                calls[name]()
+                times.append(time.perf_counter() - start)
+            turns[name].append(min(times))
+    return turns
 
 
-def _verdict(ratio: float) -> list[str]:
-    return [f"{ratio:.3f}x", "met" if ratio <= _ALLOWED else "missed"]
+def _shown(turns: Turns) -> str:
+    return rounded(median(turns) / MILLISECOND)
+
+
+def _verdict(turns: Turns, baseline: Turns) -> list[str]:
+    """Round by round, since the host's speed drifts by more than the target allows."""
+    ratio = median(own / other for own, other in zip(turns, baseline, strict=True))
+    return [f"{ratio:.2f}x", "met" if ratio <= _ALLOWED else "missed"]
 
 
 def _choice_row(case: Case, fixed: list[tuple[str, int]], tuning: Path, rounds: int) -> list[str]:
@@ -44,13 +59,15 @@ def _choice_row(case: Case, fixed: list[tuple[str, int]], tuning: Path, rounds: 
     modules = {f"{name} {count}": litevm.load(model, count, backend=name) for name, count in fixed}
     modules["auto"] = choice.load()
     inputs = case.inputs()
-    seconds = _best_seconds(
-        {name: functools.partial(module, *inputs) for name, module in modules.items()}, rounds
-    )
-    times = [rounded(each / MILLISECOND) for each in seconds.values()]
-    auto = seconds.pop("auto")
+    calls: dict[str, Callable[[], object]] = {
+        name: functools.partial(module, *inputs) for name, module in modules.items()
+    }
+    turns = _take_turns(calls, rounds)
+    best = min((name for name in turns if name != "auto"), key=lambda name: median(turns[name]))
+    # More rounds for the two that decide the verdict.
+    duel = _take_turns({name: calls[name] for name in ("auto", best)}, 3 * rounds)
     chosen = f"{choice.backend} {choice.settings['threads']}"
-    return [title(case.name), *times, chosen, *_verdict(auto / min(seconds.values()))]
+    return [title(case.name), *map(_shown, turns.values()), chosen, *_verdict(*duel.values())]
 
 
 def _vm_module_rows(case: Case, rounds: int) -> list[list[str]]:
@@ -65,11 +82,10 @@ def _vm_module_rows(case: Case, rounds: int) -> list[list[str]]:
         "VMModule": functools.partial(VMModule(model), inputs),
         "VMModule, scripted": functools.partial(torch.jit.script(VMModule(model)), inputs),
     }
-    seconds = _best_seconds(calls, 3 * rounds)
-    bare = seconds.pop("litevm.load")
+    turns = _take_turns(calls, 30 * rounds, seconds=0)
+    bare = turns.pop("litevm.load")
     return [
-        [name, rounded(each / MILLISECOND), rounded(bare / MILLISECOND), *_verdict(each / bare)]
-        for name, each in seconds.items()
+        [name, _shown(each), _shown(bare), *_verdict(each, bare)] for name, each in turns.items()
     ]
 
 

@@ -1,5 +1,6 @@
 // Choosing a backend. A build without diagnostics has only the refusals at the end.
 
+#include <litevm/error.h>
 #include <litevm/escaping.h>
 
 #include <array>
@@ -85,9 +86,9 @@ size_t litevm_choice_threads(const litevm_choice* choice) {
 
 litevm_status litevm_choice_program(const litevm_choice* choice, litevm_program** program,
                                     litevm_error** error) {
-  return guard_new(program, error, [=] {
+  return guard_new<Runs::Model>(program, error, [=] {
     const Choice& made = required(choice, "choice").choice;
-    if (!made.program) fail(LITEVM_ERROR_LOAD, "%s", made.reason.c_str());
+    if (!made.program) throw Error(ErrorKind::Load, made.reason);
     return new litevm_program{*made.program};
   });
 }

@@ -38,7 +38,7 @@ void bind_backends(nb::module_& native) {
   litevm_register_xnnpack();
 #endif
   native.def("backend_names", &backend_names);
-  nb::class_<KernelLibrary>(native, "KernelLibrary").def(nb::init<const Path&>());
+  nb::class_<KernelLibrary>(native, "KernelLibrary").def(nb::init<const Path&, const Path&>());
   nb::class_<Wishes>(native, "Wishes")
       .def(nb::init<>())
       .def_rw("device", &Wishes::device)

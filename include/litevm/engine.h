@@ -40,7 +40,8 @@ struct LayerSpec {
   float high = 0;
 };
 
-// Both tensors are [batch, height, width, channels]. A linear layer's rows are the batch.
+// Both tensors are [batch, height, width, channels]. A linear layer's rows are the batch. The
+// output of a transposed convolution is at least as large as its stride.
 struct LayerCall {
   static constexpr size_t kSlack = 64;  // Bytes past the input's end that may be read.
 

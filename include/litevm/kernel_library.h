@@ -14,8 +14,9 @@ namespace litevm {
 // Opening one runs its code, so trust it as you would the app. It is never unloaded.
 class LITEVM_API KernelLibrary {
  public:
-  // Throws ErrorKind::Load.
-  explicit KernelLibrary(const std::filesystem::path& path);
+  // `tvm_ffi` is where libtvm_ffi.so is, if the system cannot find it. Throws ErrorKind::Load.
+  explicit KernelLibrary(const std::filesystem::path& path,
+                         const std::filesystem::path& tvm_ffi = {});
 
  private:
   friend class Kernel;

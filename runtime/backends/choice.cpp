@@ -1,4 +1,5 @@
 #include <litevm/backend.h>
+#include <litevm/inspect.h>
 
 #include <algorithm>
 #include <cctype>
@@ -18,7 +19,22 @@ namespace fs = std::filesystem;
 
 struct ModelFiles {
   Source model;
-  std::vector<Source> data{};
+  std::optional<fs::path> data{};  // Opened only if the model needs it.
+};
+
+// The files to choose among, and what is wrong with any others.
+struct Opened {
+  void add(const fs::path& model, std::optional<fs::path> data = {}) {
+    try {
+      files.push_back({Source::file(model), std::move(data)});
+    } catch (const Error& error) {
+      add_fault(error.message());
+    }
+  }
+  void add_fault(const std::string& fault) { faults += (faults.empty() ? "" : "; ") + fault; }
+
+  std::vector<ModelFiles> files;
+  std::string faults;
 };
 
 // What the user has fixed.
@@ -107,9 +123,12 @@ class Adviser {
     std::string why = unread_;
     if (wishes_.tuning && unread_.empty()) {
       if (const Trial* trial = find_trial(files.model, why)) {
-        return {&files, *trial,
-                text("the fastest that fits in {}, at {:.3g} ms", wishes_.tuning->string(),
-                     trial->milliseconds)};
+        why = text("the fastest that fits in {}, at {:.3g} ms", wishes_.tuning->string(),
+                   trial->milliseconds);
+        if (settings_.threads.value_or(trial->threads) != trial->threads ||
+            settings_.simd.value_or(trial->simd) != trial->simd)
+          why += text(" on {} thread(s) with {}", trial->threads, simd_target_name(trial->simd));
+        return {&files, *trial, why};
       }
       why = wishes_.tuning->string() + " " + why;
     }
@@ -184,10 +203,15 @@ Choice load(const Suggestion& suggestion, const Wishes& wishes, const Settings& 
   options.backend = trial.backend;
   options.simd = settings.simd;
   if (!options.simd && std::isfinite(trial.milliseconds)) options.simd = trial.simd;
-  if (options.external_data.empty()) options.external_data = suggestion.files->data;
+  const std::optional<fs::path>& data = suggestion.files->data;
+  if (data && options.external_data.empty() &&
+      !inspect(suggestion.files->model).external_data.empty())
+    options.external_data = {Source::file(*data)};
   // The weights of a .pte are nothing to the .ptl beside it.
   if (!is_pte(suggestion.files->model)) options.external_data.clear();
   const Program program = Program::load(suggestion.files->model, options);
+  // A model need not have the default one.
+  if (wishes.method != "forward") program.method(wishes.method);
   return {.reason = suggestion.reason,
           .backend = trial.backend,
           .threads = settings.threads.value_or(trial.threads),
@@ -197,56 +221,46 @@ Choice load(const Suggestion& suggestion, const Wishes& wishes, const Settings& 
 }
 
 // Of files that were not measured, or measured alike, the first that loads is chosen.
-Choice choose(FunctionRef<std::vector<ModelFiles>()> open, const Wishes& wishes) {
+Choice choose(FunctionRef<void(Opened&)> open, const Wishes& wishes) {
   const Settings settings = read_settings(wishes);
   if (Choice refused = check_wishes(wishes, settings); !refused) return refused;
-  std::vector<ModelFiles> files;
-  try {
-    files = open();
-  } catch (const Error& error) {
-    return {Refusal::CannotRunModel, error.message()};
-  }
+  Opened opened;
+  open(opened);
   const Adviser adviser(wishes, settings);
   std::vector<Suggestion> suggestions;
-  for (const ModelFiles& each : files) {
+  for (const ModelFiles& each : opened.files) {
     const Suggestion suggestion = adviser.suggest(each);
     const bool is_faster =
         !suggestions.empty() && suggestion.trial.milliseconds < suggestions[0].trial.milliseconds;
     suggestions.insert(is_faster ? suggestions.begin() : suggestions.end(), suggestion);
   }
-  std::string faults;
   for (const Suggestion& suggestion : suggestions) {
     try {
       Choice choice = load(suggestion, wishes, settings);
-      if (!faults.empty()) choice.reason += "; " + faults;
+      if (!opened.faults.empty()) choice.reason += "; " + opened.faults;
       return choice;
     } catch (const Error& error) {
-      faults += (faults.empty() ? "" : "; ") + error.message();
+      opened.add_fault(error.message());
     }
   }
-  return {Refusal::CannotRunModel, faults};
-}
-
-std::optional<Source> open_if_there(const fs::path& folder, const std::string& name,
-                                    const char* extension, const char* in_capitals) {
-  for (const char* each : {extension, in_capitals}) {
-    std::error_code ignored;
-    if (fs::exists(folder / (name + each), ignored)) return Source::file(folder / (name + each));
-  }
-  return std::nullopt;
+  return {Refusal::CannotRunModel, opened.faults};
 }
 
 // The .ptl comes first, since it takes inputs of any shape.
-std::vector<ModelFiles> open_named(const fs::path& folder, const std::string& name) {
-  std::vector<ModelFiles> files;
-  if (const auto ptl = open_if_there(folder, name, ".ptl", ".PTL")) files.push_back({*ptl});
-  if (const auto pte = open_if_there(folder, name, ".pte", ".PTE")) {
-    files.push_back({*pte});
-    if (const auto ptd = open_if_there(folder, name, ".ptd", ".PTD")) files.back().data = {*ptd};
-  }
-  LITEVM_CHECK_AS(Load, !files.empty(), "there is no {0}.ptl or {0}.pte in {1}", name,
-                  folder.string());
-  return files;
+void open_named(const fs::path& folder, const std::string& name, Opened& opened) {
+  const auto find = [&](const char* extension, const char* in_capitals) {
+    std::error_code ignored;
+    for (const char* each : {extension, in_capitals}) {
+      if (fs::exists(folder / (name + each), ignored)) return std::optional(folder / (name + each));
+    }
+    return std::optional<fs::path>();
+  };
+  const std::optional<fs::path> ptl = find(".ptl", ".PTL");
+  const std::optional<fs::path> pte = find(".pte", ".PTE");
+  if (ptl) opened.add(*ptl);
+  if (pte) opened.add(*pte, find(".ptd", ".PTD"));
+  if (!ptl && !pte)
+    opened.add_fault(text("there is no {0}.ptl or {0}.pte in {1}", name, folder.string()));
 }
 
 void add_shapes(const Value& value, Shapes& shapes, int depth) {
@@ -262,7 +276,7 @@ void add_shapes(const Value& value, Shapes& shapes, int depth) {
 
 namespace litevm {
 
-using backends::ModelFiles;
+using backends::Opened;
 
 Shapes tensor_shapes(std::span<const Value> values) {
   require_diagnostics("choose backends");
@@ -273,18 +287,19 @@ Shapes tensor_shapes(std::span<const Value> values) {
 
 Choice choose_backend(const Source& model, const Wishes& wishes) {
   require_diagnostics("choose backends");
-  return backends::choose([&] { return std::vector<ModelFiles>{{model}}; }, wishes);
+  return backends::choose([&](Opened& opened) { opened.files.push_back({model}); }, wishes);
 }
 
 Choice choose_backend(const std::filesystem::path& model, const Wishes& wishes) {
   require_diagnostics("choose backends");
-  return backends::choose([&] { return std::vector<ModelFiles>{{Source::file(model)}}; }, wishes);
+  return backends::choose([&](Opened& opened) { opened.add(model); }, wishes);
 }
 
 Choice choose_backend(const std::filesystem::path& folder, const std::string& name,
                       const Wishes& wishes) {
   require_diagnostics("choose backends");
-  return backends::choose([&] { return backends::open_named(folder, name); }, wishes);
+  return backends::choose([&](Opened& opened) { backends::open_named(folder, name, opened); },
+                          wishes);
 }
 
 }  // namespace litevm

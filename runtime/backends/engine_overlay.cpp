@@ -123,6 +123,9 @@ class EngineLayer final : public PreparedOp {
     const Dims shape{input.size(0), pools ? channels : spec.output_channels,
                      output_size(spec, 0, input.size(2)), output_size(spec, 1, input.size(3))};
     if ((!pools && channels != spec.input_channels) || shape[2] < 1 || shape[3] < 1) return {};
+    if (spec.kind == Kind::TransposedConvolution &&
+        (shape[2] < spec.stride[0] || shape[3] < spec.stride[1]))
+      return {};
 
     const Tensor images = with_slack(context, input, MemoryFormat::ChannelsLast);
     const Tensor result = empty_with_slack(context, shape, MemoryFormat::ChannelsLast);

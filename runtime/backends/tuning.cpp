@@ -190,6 +190,9 @@ class Tuner {
 
 std::vector<TuningEntry> entries_to_keep(const std::filesystem::path& file) {
   std::error_code ignored;
+  const std::filesystem::path folder = std::filesystem::absolute(file, ignored).parent_path();
+  LITEVM_CHECK_AS(Save, std::filesystem::is_directory(folder, ignored),
+                  "cannot write the tuning file {}: there is no such folder", file.string());
   if (!std::filesystem::exists(file, ignored)) return {};
   try {
     return read_tuning_file(file);

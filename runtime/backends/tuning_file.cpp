@@ -147,7 +147,11 @@ void write_tuning_file(const std::filesystem::path& path, const std::vector<Tuni
   LITEVM_CHECK_AS(Save, content.size() <= kLargestFile,
                   "the tuning file {} would be larger than {} MiB", path.string(),
                   kLargestFile >> 20);
-  replace_file(path, [&](ByteSink& sink) { sink.write_at(0, std::as_bytes(std::span(content))); });
+  try {
+    replace_file(path, [&](ByteSink& to) { to.write_at(0, std::as_bytes(std::span(content))); });
+  } catch (const Error& error) {
+    fail(ErrorKind::Save, "cannot write the tuning file {}: {}", path.string(), error.message());
+  }
 }
 
 }  // namespace litevm::backends

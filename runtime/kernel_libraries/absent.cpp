@@ -3,7 +3,7 @@
 
 namespace litevm {
 
-KernelLibrary::KernelLibrary(const std::filesystem::path&) {
+KernelLibrary::KernelLibrary(const std::filesystem::path&, const std::filesystem::path&) {
   fail(ErrorKind::Load, "this build opens no kernel library: it was made without apache-tvm-ffi");
 }
 

@@ -2,17 +2,24 @@
 
 #include <dlfcn.h>
 
+#include <csignal>
+
 #include "core/check.h"
 
 namespace litevm::ffi {
 namespace {
 
-Api open() {
+Api open(const char* place) {
   // Global, since a kernel library calls into it without naming it. A copy that the process already
   // has comes first: two would not share their errors.
   constexpr int kMode = RTLD_NOW | RTLD_GLOBAL;
+  // It takes over SIGSEGV as it loads, which a JVM or the app's crash reporter needs.
+  struct sigaction handler {};
+  sigaction(SIGSEGV, nullptr, &handler);
   void* library = dlopen("libtvm_ffi.so", kMode);
+  if (library == nullptr && *place != 0) library = dlopen(place, kMode);
   if (library == nullptr) library = dlopen(LITEVM_TVM_FFI_LIBRARY, kMode);
+  sigaction(SIGSEGV, &handler, nullptr);
   LITEVM_CHECK_AS(Load, library != nullptr,
                   "kernel libraries need libtvm_ffi.so: install apache-tvm-ffi, and add the folder "
                   "from `tvm-ffi-config --libdir` to LD_LIBRARY_PATH");
@@ -37,8 +44,8 @@ std::string_view view_of(const TVMFFIByteArray& bytes) {
 
 }  // namespace
 
-const Api& api() {
-  static const Api functions = open();
+const Api& api(const char* place) {
+  static const Api functions = open(place);
   return functions;
 }
 

@@ -20,8 +20,8 @@ struct Api {
   decltype(&TVMFFIEnvSetDLPackManagedTensorAllocator) set_allocator;
 };
 
-// Throws ErrorKind::Load if the library cannot be found.
-const Api& api();
+// The first call that succeeds opens the library, which may be at `place`. Throws ErrorKind::Load.
+const Api& api(const char* place = "");
 
 // A value, and one reference to it if it is an object.
 class Any {

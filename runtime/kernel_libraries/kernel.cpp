@@ -44,10 +44,9 @@ class Passed {
   // Of the tensors that had to be copied, those that the kernel has changed.
   void write_back() const {
     for (const Argument& each : tensors_) {
-      if (each.given.is(each.original) || each.given.numel() == 0) continue;
-      const Tensor before = contiguous(context_, each.original);
-      const size_t bytes = static_cast<size_t>(before.numel()) * element_size(before.dtype());
-      if (std::memcmp(before.raw_data(), each.given.raw_data(), bytes) != 0)
+      if (!each.before.defined() || each.given.numel() == 0) continue;
+      const auto bytes = static_cast<size_t>(each.given.numel()) * element_size(each.given.dtype());
+      if (std::memcmp(each.before.raw_data(), each.given.raw_data(), bytes) != 0)
         copy_into(context_, each.original, each.given);
     }
   }
@@ -74,6 +73,7 @@ class Passed {
   struct Argument {
     Tensor original;
     Tensor given;
+    Tensor before{};  // Of a copy. The original may change through another argument.
     TVMFFIObjectHandle object = nullptr;
   };
 
@@ -82,8 +82,10 @@ class Passed {
     const auto earlier = std::ranges::find_if(
         tensors_, [&](const Argument& each) { return each.original.is(tensor); });
     Argument argument{tensor, earlier != tensors_.end() ? earlier->given : tensor};
-    if (!suits_kernels(argument.given))
+    if (!suits_kernels(argument.given)) {
       argument.given = clone(context_, tensor, MemoryFormat::Contiguous);
+      argument.before = clone(context_, argument.given);
+    }
     ffi::check(ffi::api().import_tensor(ffi::to_dlpack(argument.given), 0, 0, &argument.object));
     ffi::Any owner(argument.object);
     tensors_.push_back(std::move(argument));

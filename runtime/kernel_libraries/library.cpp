@@ -17,7 +17,6 @@ struct KernelLibrary::State {
 namespace {
 
 void* open_library(const std::string& path) {
-  ffi::api();
   // Ahead of TVM's loader, which would leave a missing symbol to end the process when it is called.
   void* const handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   LITEVM_CHECK(handle != nullptr, "{}", dlerror());
@@ -35,8 +34,10 @@ void* open_library(const std::string& path) {
 
 }  // namespace
 
-KernelLibrary::KernelLibrary(const std::filesystem::path& path) {
+KernelLibrary::KernelLibrary(const std::filesystem::path& path,
+                             const std::filesystem::path& tvm_ffi) {
   try {
+    ffi::api(tvm_ffi.c_str());
     // Given a bare name, the system would search its own folders and not this one.
     state_ = std::make_shared<const State>(State{path.string(), open_library(absolute(path))});
   } catch (const std::runtime_error& error) {

@@ -16,11 +16,11 @@ KERNELS = Path(litevm.__file__).parents[2] / "tests/kernels.so"
 
 quiet = torch.library.Library("quiet", "DEF")
 quiet.define("scale(Tensor x, float factor, Tensor(a!) out) -> ()")
-quiet.define("exp_add(Tensor x, Tensor y, Tensor(a!) out) -> ()")
-quiet.define("_table(Tensor x) -> ()")
+quiet.define("_table(Tensor(a!) x) -> ()")
 giving = torch.library.Library("giving", "DEF")
 giving.define("scale(Tensor x, float factor, Tensor(a!) out) -> Tensor(a!)")
 giving.define("both_signs(Tensor x, Tensor(a!) a, Tensor(b!) b) -> (Tensor(a!), Tensor(b!))")
+giving.define("exp_add(Tensor x, Tensor y, Tensor(a!) out) -> Tensor(a!)")
 giving.define("doubled(Tensor x) -> Tensor")
 giving.define("same(Tensor(a) x) -> Tensor(a)")
 giving.define("address(Tensor x) -> int")
@@ -134,6 +134,14 @@ def test_a_dense_and_aligned_tensor_is_not_copied():
         assert model(other) % 64 == 0
 
 
+def test_a_copied_input_does_not_undo_a_write_to_its_memory():
+    def in_place(x):
+        y = torch.zeros_like(x)
+        return torch.ops.giving.exp_add(y, y[1:2], y)
+
+    assert_array_equal(load(in_place)(X), np.ones_like(X))
+
+
 def test_a_returned_argument_is_the_same_tensor():
     def is_same(x):
         return torch.ops.giving.same(x) is x
@@ -155,8 +163,7 @@ def test_an_error_comes_with_the_module_traceback():
     class Inner(nn.Module):
         def forward(self, x, y):
             out = torch.empty_like(x)
-            torch.ops.quiet.exp_add(x, y, out)
-            return out
+            return torch.ops.giving.exp_add(x, y, out)
 
     class Outer(nn.Module):
         def __init__(self):
@@ -171,8 +178,8 @@ def test_an_error_comes_with_the_module_traceback():
         litevm.Error, match=r"the kernel exp_add of .*: ValueError: y must"
     ) as raised:
         model(X, X)
-    assert "top(Outer)::<unknown>.head(Inner)::forward.quiet::exp_add" in str(raised.value)
-    assert "torch.ops.quiet.exp_add(x, y, out)" in raised.value.traceback
+    assert "top(Outer)::<unknown>.head(Inner)::forward.giving::exp_add" in str(raised.value)
+    assert "torch.ops.giving.exp_add(x, y, out)" in raised.value.traceback
     assert_allclose(model(X, X[0]), np.exp(X + X[0]), rtol=1e-6)
 
 

@@ -32,7 +32,7 @@ torch.save(outputs, f"{folder}/outputs.pt")
 @pytest.fixture
 def wrap(tmp_path):
     def wrapped(module, *arguments, **options):
-        path = tmp_path / "private name.ptl"
+        path = tmp_path / "model.ptl"
         torch.jit.script(module.eval())._save_for_lite_interpreter(str(path))
         made = VMModule(path, *arguments, **options)
         path.unlink()
@@ -80,7 +80,7 @@ def test_mobilenet_v2_before_and_after_a_round_trip(wrap, tmp_path):
         environment["LD_PRELOAD"] = f"{preload} libstdc++.so.6"
     subprocess.run([sys.executable, "-c", IN_A_NEW_PROCESS, tmp_path], env=environment, check=True)
     assert_close(torch.load(tmp_path / "outputs.pt"), [want], **close)
-    assert b"private name" not in (tmp_path / "saved.pt").read_bytes()
+    assert bytes(tmp_path) not in (tmp_path / "saved.pt").read_bytes()
 
 
 COPIES = {
@@ -111,14 +111,12 @@ def test_the_loaded_model_goes_with_its_buffer(wrap):
 
 
 def test_new_bytes_in_the_buffer_are_loaded(wrap):
-    module, other = wrap(nn.Linear(2, 2)), wrap(nn.Linear(2, 2))
-    x = [torch.ones(2)]
-    assert not torch.equal(module(x)[0], other(x)[0])
-    if module.model.shape == other.model.shape:
-        module.load_state_dict(other.state_dict())
-    else:
-        module.model.resize_as_(other.model).copy_(other.model)
-    assert_close(module(x), other(x))
+    module, x = wrap(nn.ReLU()), [torch.ones(2)]
+    first, second = wrap(nn.Linear(2, 2)), wrap(nn.Linear(2, 2))
+    module.load_state_dict(first.state_dict())
+    assert_close(module(x), first(x))
+    module.model.resize_as_(second.model).copy_(second.model)
+    assert_close(module(x), second(x))
 
 
 def test_results_are_flattened_and_a_list_is_passed_whole(wrap):

@@ -116,10 +116,11 @@ def test_a_network_with_lines_and_linear_layers(optimized):
         (nn.Conv2d(3, 4, 3), torch.randn(3, 5, 5)),
         (nn.Conv2d(3, 4, 3), torch.randn(0, 3, 5, 5)),
         (nn.Conv2d(3, 4, 3).double(), torch.randn(1, 3, 5, 5).double()),
+        (nn.ConvTranspose2d(2, 2, 4, 4, 1), torch.randn(1, 2, 1, 1)),
         (nn.MaxPool2d(2, ceil_mode=True), torch.randn(1, 3, 5, 5)),
         (nn.AvgPool2d(3, 1, 1), torch.randn(1, 3, 5, 5)),
     ],
-    ids=["no batch", "empty", "float64", "ceil_mode", "counted padding"],
+    ids=["no batch", "empty", "float64", "under a stride", "ceil_mode", "counted padding"],
 )
 @torch.no_grad()
 def test_what_it_cannot_do_stays_native(layer, x):

@@ -125,6 +125,7 @@ REFUSALS = [
     (NET, {"settings": {"simd": FOREIGN_SIMD}}, "unsupported architecture", FOREIGN_SIMD),
     (PTE / "custom.pte", {}, "cannot run model", "app::scale"),
     (PTE / "delegate.pte", {"backend": "xnnpack"}, "cannot run model", "backend_demo"),
+    (NET, {"method": "encode"}, "cannot run model", "Method 'encode' is not defined"),
     (PTE / "absent.pte", {}, "cannot run model", "absent.pte"),
     (PTE, {"name": "absent"}, "cannot run model", "there is no absent.ptl or absent.pte in"),
 ]
@@ -161,3 +162,10 @@ def test_in_a_folder_the_ptl_is_taken_unless_it_cannot_run(tmp_path):
     choice = litevm.choose_backend(tmp_path, "net.v2")
     assert choice.path == tmp_path / "net.v2.pte"
     assert "cannot load" in choice.reason
+
+
+def test_what_cannot_be_opened_or_is_not_needed_does_not_spoil_a_folder(tmp_path):
+    shutil.copy(NET, tmp_path / "net.pte")
+    (tmp_path / "net.ptl").mkdir()
+    (tmp_path / "net.ptd").write_text("not weights")
+    assert_runs_the_net(litevm.choose_backend(tmp_path, "net").load())

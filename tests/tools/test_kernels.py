@@ -18,7 +18,9 @@ def kernels(lite_run):
 
 def test_a_library_in_this_folder_may_have_any_name(lite_run, kernels):
     shutil.copy(kernels, "my kernels.bin")
-    lite_run(EXP_ADD, "[[0, 1]]", "[[0, 1]]", "--kernels", "my kernels.bin", "--output", "out.npz")
+    lite_run(
+        EXP_ADD, "[[0, 1.0]]", "[[0, 1.0]]", "--kernels", "my kernels.bin", "--output", "out.npz"
+    )
     assert_allclose(np.load("out.npz")["0"], np.exp([[0, 2]]), rtol=1e-6)
 
 

@@ -39,7 +39,7 @@ def test_info_lists_extra_files_without_their_control_characters(lite_tool, echo
 def test_info_names_the_operators_that_this_build_lacks(lite_tool, fixtures):
     unsupported = fixtures / "unsupported.ptl"
     assert lite_tool.json("info", unsupported)["missing_operators"] == ["example::mystery"]
-    assert lite_tool("info", unsupported).endswith("lacks\n  example::mystery\n")
+    assert lite_tool("info", unsupported).count("lacks\n  example::mystery\n\n") == 1
 
 
 def test_ops_lists_what_pytorch_lists(lite_tool, model, operators):

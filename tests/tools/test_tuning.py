@@ -115,6 +115,13 @@ def test_wishes_override_the_ranking(tuning):
     assert chosen(settings={"threads": 1}) == ("native", 1)
     assert chosen(settings={"threads": 5}) == ("xnnpack", 5)
     assert chosen(backend="reference")[0] == "reference"
+    unmeasured = litevm.choose_backend(NET, tuning=FILE, settings={"threads": 5})
+    assert "at 1 ms on 3 thread(s) with" in unmeasured.reason
+
+
+def test_a_file_that_cannot_be_written_is_named(lite_tool):
+    message = lite_tool.error(1, "tune", NET, "randn:", "--out", "absent/tuning.json")
+    assert "cannot write the tuning file absent/tuning.json" in message
 
 
 def test_a_backend_that_this_build_lacks_is_passed_over(tuning):

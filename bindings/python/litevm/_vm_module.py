@@ -149,6 +149,15 @@ class VMModule(torch.nn.Module):
         )
         return outputs
 
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any
+    ) -> None:
+        """Another export of a model is seldom the same length."""
+        for name in ("model", "data"):
+            if isinstance(given := state_dict.get(prefix + name), torch.Tensor):
+                setattr(self, name, getattr(self, name).new_empty(given.shape))
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
+
     def _apply(self, fn: Callable[[torch.Tensor], torch.Tensor], recurse: bool = True) -> Any:
         """Behind `to`, `cuda`, `half` and the like. The bytes must stay as they are."""
         try:

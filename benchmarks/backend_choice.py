@@ -31,7 +31,8 @@ def _take_turns(
     for _ in range(rounds):
         for name in shuffler.sample(list(calls), len(calls)):
             calls[name]()  # It finds another's weights in the caches.
-            times, end = [], time.perf_counter() + seconds
+            times: list[float] = []
+            end = time.perf_counter() + seconds
             while (start := time.perf_counter()) < end or not times:
                 calls[name]()
                 times.append(time.perf_counter() - start)

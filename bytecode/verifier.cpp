@@ -1,6 +1,7 @@
 #include "bytecode/verifier.h"
 
 #include "bytecode/flow_graph.h"
+#include "core/budget.h"
 
 namespace litevm {
 namespace {
@@ -94,7 +95,27 @@ void verify_function(const Unit& unit, const Function& function) {
 void verify(const Unit& unit) {
   LITEVM_CHECK_AS(Load, unit.root.is_object(), "the top module is a {}, not an object",
                   unit.root.type());
-  for (const Function& function : unit.functions) verify_function(unit, function);
+  for (const Function& function : unit.functions) {
+    Budget::check_time();
+    verify_function(unit, function);
+  }
+}
+
+void check_instruction_count(uint64_t count) {
+  LITEVM_CHECK_AS(Limit, count <= Budget::limits().instructions,
+                  "it has {} instructions, and the limit is {}", count,
+                  Budget::limits().instructions);
+}
+
+void check_code_size(const Unit& unit) {
+  uint64_t instructions = 0;
+  for (const Function& function : unit.functions) {
+    instructions += function.code.size();
+    LITEVM_CHECK_AS(Limit, function.register_count <= Budget::limits().registers,
+                    "{} has {} registers, and the limit is {}", function.name,
+                    function.register_count, Budget::limits().registers);
+  }
+  check_instruction_count(instructions);
 }
 
 }  // namespace litevm

@@ -9,4 +9,9 @@ namespace litevm {
 // Throws ErrorKind::Load, naming the function and the instruction.
 void verify(const Unit& unit);
 
+// These hold code to the Budget's limits. They are for the code as it was loaded, since the passes
+// add to it.
+void check_instruction_count(uint64_t count);
+void check_code_size(const Unit& unit);
+
 }  // namespace litevm

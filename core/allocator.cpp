@@ -114,7 +114,8 @@ Block Allocator::take_planned(size_t grade) {
   const Block block = waiting().take(grade, keeps_to_plan ? grade : grade + kGradesOfSlack);
   if (block.data != nullptr) return block;
   // A tensor that grows in a loop never fits an earlier block, so those must not pile up.
-  if ((used().bytes() + waiting().bytes()) / kMostSlack > peak_in_use_) {
+  const size_t spare = used().bytes() + waiting().bytes();
+  if (spare / kMostSlack > peak_in_use_ || spare + in_use_ + capacity_of(grade) > budget_) {
     for (Spares& spares : spares_) spares.drop();
   }
   ++system_allocations_;

@@ -39,8 +39,8 @@ void Context::parallel_for(size_t tasks, FunctionRef<void(size_t, size_t)> body)
 void Context::parallel_ranges(int64_t count, int64_t grain,
                               FunctionRef<void(int64_t, int64_t)> body) const {
   if (count <= 0) return;
-  // Several ranges for each thread even out cores of different speeds.
-  const auto most = static_cast<int64_t>(4 * thread_count());
+  // Several ranges for each thread even out cores of different speeds. Many let a call stop soon.
+  const auto most = static_cast<int64_t>((may_stop_ ? 1024 : 4) * thread_count());
   const int64_t ranges = std::clamp<int64_t>(count / std::max<int64_t>(grain, 1), 1, most);
   const int64_t length = (count - 1) / ranges + 1;
   parallel_for((count - 1) / length + 1, [&](size_t task, size_t) {

@@ -3,6 +3,7 @@
 #include <list>
 #include <unordered_map>
 
+#include "core/budget.h"
 #include "core/check.h"
 #include "core/narrowing.h"
 #include "core/value_walk.h"
@@ -88,6 +89,7 @@ void Dict::set(const Value& key, Value value) {
     found->second->second = std::move(value);
     return;
   }
+  Budget::charge(kBytesOfHeader + bytes_of_item(key) + bytes_of_item(value));
   Table::Entries added{{key, std::move(value)}};  // Spliced in last, so a throw changes nothing.
   table_->index.emplace(key, added.begin());
   table_->entries.splice(table_->entries.end(), added);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/allocator.h"
+#include "core/budget.h"
 #include "core/check.h"
 #include "core/recycler.h"
 
@@ -29,6 +30,7 @@ Ref<Storage> Storage::allocate(uint64_t size, Allocator* allocator, Lifetime lif
     allocator->retain();
     storage->allocator_ = Ref<Allocator>::adopt(allocator);
   } else {
+    Budget::charge(size);
     storage->block_ = allocate_block(size);
   }
   storage->size_ = size;

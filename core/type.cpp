@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/budget.h"
 #include "core/check.h"
 #include "core/object.h"
 #include "core/scanner.h"
@@ -59,7 +60,8 @@ Type read_named_tuple(Scanner& scanner, std::string_view name, int depth) {
 }
 
 Type read_type(Scanner& scanner, int depth) {
-  if (depth > kMaxTypeDepth) scanner.reject(text("at most {} levels of nesting", kMaxTypeDepth));
+  const int most = static_cast<int>(std::min<uint64_t>(kMaxTypeDepth, Budget::limits().nesting));
+  if (depth > most) scanner.reject(text("at most {} levels of nesting", most));
   const std::string_view name = scanner.word(".");
   const auto* const known = std::find_if(kNames.begin(), kNames.end(),
                                          [&](const TypeName& each) { return each.name == name; });

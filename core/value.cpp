@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/budget.h"
 #include "core/check.h"
 #include "core/object.h"
 #include "core/value_walk.h"
@@ -39,6 +40,16 @@ void release_container(const detail::Counted* container) {
   pending_release = nullptr;
 }
 
+std::string charged(std::string text) {
+  Budget::charge(kBytesOfHeader + text.size());
+  return text;
+}
+
+// The items of a long one are all alike.
+void charge_for(const std::vector<Value>& items) {
+  Budget::charge(kBytesOfHeader + (items.empty() ? 0 : items.size() * bytes_of_item(items[0])));
+}
+
 // `budget` bounds the work, since tuples that share elements can unfold exponentially.
 Type type_within(const Value& value, int& budget) {
   if (!value.is_tuple()) return value.type();
@@ -54,7 +65,7 @@ Type type_within(const Value& value, int& budget) {
 
 Value::Value(std::complex<double> number) : Value(ValueKind::Complex, new Box(number)) {}
 
-Value::Value(std::string text) : Value(ValueKind::Str, new Box(std::move(text))) {}
+Value::Value(std::string text) : Value(ValueKind::Str, new Box(charged(std::move(text)))) {}
 
 Value::Value(List& list) noexcept : Value(ValueKind::List, &list) {
   list.retain();
@@ -65,14 +76,17 @@ Value::Value(Dict& dict) noexcept : Value(ValueKind::Dict, &dict) {
 }
 
 Value Value::list(Type element_type, std::vector<Value> items) {
+  charge_for(items);
   return {ValueKind::List, new List(std::move(element_type), std::move(items))};
 }
 
 Value Value::tuple(std::vector<Value> items, Type type) {
+  charge_for(items);
   return {ValueKind::Tuple, new Tuple(std::move(items), std::move(type))};
 }
 
 Value Value::dict(Type key_type, Type value_type) {
+  Budget::charge(2 * kBytesOfHeader);
   return {ValueKind::Dict, new Dict(std::move(key_type), std::move(value_type))};
 }
 

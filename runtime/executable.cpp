@@ -6,7 +6,9 @@
 #include "bytecode/passes/pipeline.h"
 #include "bytecode/verifier.h"
 #include "core/allocator.h"
+#include "core/budget.h"
 #include "core/generator.h"
+#include "core/nesting.h"
 #include "ops/builtin.h"
 #include "runtime/backends/engine_overlay.h"
 #include "runtime/backends/registry.h"
@@ -14,6 +16,7 @@
 #include "runtime/optional_parts.h"
 #include "runtime/requirements.h"
 #include "serializer/bytes.h"
+#include "serializer/foreign_file.h"
 #include "serializer/ptl_backends.h"
 #include "vm/interpreter.h"
 
@@ -23,6 +26,12 @@ namespace {
 // Folding computes things that a call might never have needed, so its memory is capped. What does
 // not fit is simply left to the call.
 constexpr size_t kFoldingBudget = size_t{256} << 20;
+
+Ref<Allocator> allocator_for_loading(size_t budget) {
+  Ref<Allocator> allocator = Ref<Allocator>::adopt(new Allocator(budget));
+  allocator->close();
+  return allocator;
+}
 
 SimdTarget choose_simd_target(const LoadOptions& options) {
   const std::vector<SimdTarget> supported = supported_simd_targets();
@@ -102,6 +111,9 @@ Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const Load
                    MissingOperatorPolicy policy, std::shared_ptr<const DebugInfo> debug,
                    const Source* source, const Registry& registry) {
   const bool was_lowered = LITEVM_HAS_DELEGATES && add_backend_methods(unit);
+  check_code_size(unit);
+  check_nesting({&unit.root, 1});
+  check_nesting(unit.constants);
   verify(unit);
   if (source != nullptr && may_write_while_loading(unit)) SourceMemory::of(*source)->keep_pages();
   const bool has_delegates =
@@ -113,12 +125,22 @@ Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const Load
   require_for_building(unit, unbuilt_objects, registry, missing_backends);
   const SimdTarget simd = choose_simd_target(options);
   Generator generator(0);
-  Context loading({.generator = &generator, .simd = simd, .log = &options.log});
+  const Resources timing = Budget::timing();
+  const Ref<Allocator> for_objects = allocator_for_loading(Budget::memory());
+  Context loading({.allocator = for_objects.get(),
+                   .generator = &generator,
+                   .simd = simd,
+                   .deadline = timing.deadline,
+                   .cancellation = timing.cancellation,
+                   .log = &options.log});
   build_objects(loading, unit, debug.get(), unbuilt_objects);
 
-  const auto allocator = Ref<Allocator>::adopt(new Allocator(kFoldingBudget));
-  allocator->close();
-  Context folding({.allocator = allocator.get(), .simd = simd});
+  const Ref<Allocator> for_constants = allocator_for_loading(std::min(
+      kFoldingBudget, Budget::memory() - std::min(Budget::memory(), for_objects->bytes_in_use())));
+  Context folding({.allocator = for_constants.get(),
+                   .simd = simd,
+                   .deadline = timing.deadline,
+                   .cancellation = timing.cancellation});
   if (policy == MissingOperatorPolicy::Refuse && lacks_operators(unit)) {
     // On a copy, so that the verdict is the same whether or not the optimiser runs.
     Unit folded = unit;
@@ -126,18 +148,23 @@ Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const Load
     require_for_running(folded, options);
   }
   MutableState mutable_state = run_passes(folding, unit, options);
-  return {std::move(unit), std::move(mutable_state), simd,
-          options.backend, std::move(debug),         options.log,
-          has_delegates};
+  return {
+      std::move(unit), std::move(mutable_state), simd,         options.backend, std::move(debug),
+      options.log,     options.limits,           has_delegates};
 }
 
-void while_loading(const Source& source, FunctionRef<void()> step) {
+void while_loading(const Source& source, FunctionRef<void()> step, const LoadOptions& options) {
   try {
+    const Budget budget(options.limits, options.cancellation ? &*options.cancellation : nullptr);
+    Budget::check_time();
     step();
   } catch (const std::bad_alloc&) {
     fail(ErrorKind::Load, "cannot load {}: out of memory", source.name());
   } catch (const std::exception& error) {
-    fail(ErrorKind::Load, "cannot load {}: {}", source.name(), error.what());
+    LITEVM_CHECK_AS(Cancelled, !options.cancellation || !options.cancellation->is_cancelled(),
+                    "the loading of {} was cancelled", source.name());
+    fail(ErrorKind::Load, "cannot load {}: {}{}", source.name(), error.what(),
+         advice_on_damage(as_text(source.bytes()), error.what()));
   }
 }
 

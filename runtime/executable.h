@@ -19,6 +19,7 @@ struct Executable {
   std::string backend;
   std::shared_ptr<const DebugInfo> debug;  // Null if the file has no debug records.
   LogCallback log;
+  Limits limits;
   bool has_delegates = false;
   // For a format that says more about a method's arguments than their types. It may be empty.
   std::function<void(const Function& method, std::span<const Value> arguments)> check_arguments;
@@ -36,8 +37,8 @@ Executable compile(Unit unit, std::span<const Value> unbuilt_objects, const Load
                    std::shared_ptr<const DebugInfo> debug = {}, const Source* source = nullptr,
                    const Registry& registry = builtin_registry());
 
-// Runs a step of loading. Whatever goes wrong in it becomes an ErrorKind::Load that names the
-// source.
-void while_loading(const Source& source, FunctionRef<void()> step);
+// Runs a step of loading within the options' limits. Whatever goes wrong in it, but for being
+// cancelled, becomes an ErrorKind::Load that names the source.
+void while_loading(const Source& source, FunctionRef<void()> step, const LoadOptions& options = {});
 
 }  // namespace litevm

@@ -90,7 +90,8 @@ Program ExecutorchFile::load(const std::vector<std::string>& methods,
   require_pte();
   for (const std::string& name : methods) require_method(*state_, name);
   LoadedModel model{state_->source()};
-  while_loading(model.source, [&] { load_pte(model, state_, methods, options); });
+  while_loading(
+      model.source, [&] { load_pte(model, state_, methods, options); }, options);
   return Program(std::make_shared<Program::State>(std::move(model)));
 }
 

@@ -1,7 +1,10 @@
 #include "runtime/instance.h"
 
+#include "core/budget.h"
+#include "core/nesting.h"
 #include "core/value_walk.h"
 #include "debug/profiler.h"
+#include "runtime/advice.h"
 #include "runtime/arguments.h"
 #include "runtime/delegates.h"
 #include "runtime/optional_parts.h"
@@ -25,13 +28,23 @@ class Instance::Turn {
   bool& is_busy_;
 };
 
+namespace {
+
+size_t memory_within(const Limits& limits) {
+  const Budget budget(limits);
+  return Budget::memory();
+}
+
+}  // namespace
+
 Instance::Instance(const Executable& executable, const ModuleOptions& options)
     : executable_(executable),
-      allocator_(Ref<Allocator>::adopt(new Allocator())),
+      allocator_(Ref<Allocator>::adopt(new Allocator(memory_within(executable.limits)))),
       threads_(options.threads == 0 ? default_thread_count() : options.threads),
       generator_(options.seed ? *options.seed : std::random_device()()),
       constants_(executable.unit.constants.size()),
       interpreter_(executable.unit, constants_) {
+  const Budget budget(executable.limits, nullptr, allocator_.get(), &bytes_charged_);
   const Context context(resources());
   StateCopier copier(context, executable.mutable_state);
   root_ = copier.copy(executable.unit.root);
@@ -45,12 +58,14 @@ Instance::~Instance() {
   allocator_->close();
 }
 
-Resources Instance::resources(const CallOptions& options) {
+Resources Instance::resources() {
+  const Resources timing = Budget::timing();
   return {.allocator = allocator_.get(),
           .threads = &threads_,
           .generator = &generator_,
           .simd = executable_.simd,
-          .cancellation = options.cancellation ? &*options.cancellation : nullptr,
+          .deadline = timing.deadline,
+          .cancellation = timing.cancellation,
           .multiply_adds = profiler_ ? profiler_->tally() : nullptr,
           .log = &executable_.log};
 }
@@ -60,9 +75,24 @@ Value Instance::run(const Function& method, std::vector<Value> arguments, Keywor
   const Turn turn(*this);
   std::optional<Profiler::Call> timed;
   if (LITEVM_HAS_DIAGNOSTICS && profiler_) timed.emplace(*profiler_, method.short_name());
-  Context context(resources(options));
+  Limits limits = executable_.limits;
+  limits.time = options.time_limit.value_or(limits.time);
+  const Budget budget(limits, options.cancellation ? &*options.cancellation : nullptr,
+                      allocator_.get(), &bytes_charged_);
+  Context context(resources());
   context.check_deadline();
   arguments = bind_arguments(context, method.signature, std::move(arguments), std::move(keywords));
+  const InputAdvice advice(arguments);
+  try {
+    return interpret(context, method, std::move(arguments));
+  } catch (const Error& error) {
+    // It may be an observer's own, which must reach the caller as it is.
+    if (observer_) throw;
+    throw advice.add_to(error);
+  }
+}
+
+Value Instance::interpret(Context& context, const Function& method, std::vector<Value> arguments) {
   if (LITEVM_HAS_PTE && executable_.check_arguments) executable_.check_arguments(method, arguments);
   // The caller can also be handed tensors through the containers that it passes in.
   std::vector<Value> containers;
@@ -70,8 +100,10 @@ Value Instance::run(const Function& method, std::vector<Value> arguments, Keywor
                [](const Value& each) { return each.kind() >= ValueKind::List; });
   arguments.insert(arguments.begin(), root_);
 
+  // Whatever time is left, or the caller could see a tensor with the optimiser's strides.
   const auto hand_back_containers = [&] {
-    for (const Value& container : containers) hand_to_caller(context, container);
+    Context unhurried({.allocator = allocator_.get(), .simd = executable_.simd});
+    for (const Value& container : containers) hand_to_caller(unhurried, container);
   };
 
   Value result;
@@ -83,8 +115,9 @@ Value Instance::run(const Function& method, std::vector<Value> arguments, Keywor
     hand_back_containers();
     throw;
   }
-  hand_to_caller(context, result);
   hand_back_containers();
+  hand_to_caller(context, result);
+  if (executable_.limits.nesting < kMaxValueDepth) check_nesting({&result, 1});
   allocator_->trim();
   return result;
 }
@@ -116,7 +149,8 @@ Profile Instance::stop_profiling() {
 
 void Instance::with_attributes(FunctionRef<void(const Value&, StateOf)> use) {
   const Turn turn(*this);
-  Context context(resources());
+  // Only __getstate__ is held to the limits, so that a slow disk cannot fail a save.
+  Context context({.allocator = allocator_.get(), .simd = executable_.simd});
   const auto settled = [&](const Value& value) {
     walk(value, Objects::Enter, [&](const Value& part) {
       if (part.is_tensor()) settle_layout(context, part.as_tensor());
@@ -127,7 +161,9 @@ void Instance::with_attributes(FunctionRef<void(const Value&, StateOf)> use) {
     const Object& object = value.as_object();
     const Function* get_state = executable_.unit.find_function(object.class_name, "__getstate__");
     if (get_state == nullptr) return object.saved_state.value_or(Value());
-    return settled(interpreter_.run(context, *get_state, {value}, {executable_.debug.get()}));
+    const Budget budget(executable_.limits, nullptr, allocator_.get(), &bytes_charged_);
+    Context limited(resources());
+    return settled(interpreter_.run(limited, *get_state, {value}, {executable_.debug.get()}));
   });
 }
 

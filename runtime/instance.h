@@ -41,7 +41,9 @@ class Instance {
  private:
   class Turn;
 
-  Resources resources(const CallOptions& options = {});
+  // With the time and cancellation of the thread's Budget.
+  Resources resources();
+  Value interpret(Context& context, const Function& method, std::vector<Value> arguments);
 
   const Executable& executable_;
   std::recursive_mutex turn_;
@@ -49,6 +51,7 @@ class Instance {
   Observer observer_;
   std::unique_ptr<Profiler> profiler_;
   Ref<Allocator> allocator_;
+  uint64_t bytes_charged_ = 0;  // See core/budget.h.
   ThreadPool threads_;
   Generator generator_;
   Value root_;

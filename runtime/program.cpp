@@ -21,6 +21,7 @@ std::optional<Registry> select(const std::optional<Selection>& selection, std::s
 
 void load_ptl(LoadedModel& model, const LoadOptions& options) {
   const ModelFile file = read_model_file(model.source);
+  if (options.check_crc && file.zip != nullptr) file.zip->check_crcs();
   LITEVM_CHECK_AS(Load, options.external_data.empty(), "it is a .ptl, which takes no .ptd file");
   const AvailableOperators operators(options, file.format, bind_kernels(file, options));
   model.executable = compile(lower(file, operators.registry()), file.unbuilt_objects, options,
@@ -64,12 +65,15 @@ Program::State::State(LoadedModel model) : LoadedModel(std::move(model)) {
 
 Program Program::load(const Source& source, const LoadOptions& options) {
   LoadedModel model{source};
-  while_loading(source, [&] {
-    if (!is_pte(source)) return load_ptl(model, options);
-    require_pte();
-    const auto file = std::make_shared<const pte::ProgramFile>(source);
-    load_pte(model, file, file->method_names(), options);
-  });
+  while_loading(
+      source,
+      [&] {
+        if (!is_pte(source)) return load_ptl(model, options);
+        require_pte();
+        const auto file = std::make_shared<const pte::ProgramFile>(source);
+        load_pte(model, file, file->method_names(), options);
+      },
+      options);
   return Program(std::make_shared<State>(std::move(model)));
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/budget.h"
+
 namespace litevm {
 namespace {
 
@@ -90,6 +92,7 @@ void CodeBuilder::emit_move(Register to, Operand from) {
 }
 
 void CodeBuilder::emit(Opcode opcode, Operands inputs, size_t results, uint32_t index) {
+  Budget::charge(sizeof(Instruction) + (inputs.size() + results) * sizeof(Operand));
   Instruction instruction{
       .opcode = opcode, .inputs = std::move(inputs), .index = index, .origin = position_};
   for (size_t i = 0; i < results; ++i) {

@@ -10,4 +10,8 @@ namespace litevm {
 [[noreturn]] void refuse_foreign_file(std::string_view bytes);
 [[noreturn]] void refuse_foreign_zip(const ZipReader& zip);
 
+// What to add to the `message` for a file that will not load, if it has been cut off or copied as
+// text. Otherwise nothing.
+std::string_view advice_on_damage(std::string_view bytes, std::string_view message);
+
 }  // namespace litevm

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "bytecode/verifier.h"
 #include "serializer/code_builder.h"
 #include "serializer/signature.h"
 #include "serializer/upgraders.h"
@@ -314,6 +315,9 @@ Function lower_function(Unit& unit, const Registry& registry, int64_t operator_v
 Unit lower(const ModelFile& file, const Registry& registry) {
   Unit unit;
   unit.root = file.root;
+  uint64_t instructions = 0;
+  for (const StackFunction& source : file.functions) instructions += source.code.size();
+  check_instruction_count(instructions);
   const SignatureReader signatures(file);
   for (const StackFunction& source : file.functions) {
     try {

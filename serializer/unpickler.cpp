@@ -3,6 +3,7 @@
 #include <bit>
 #include <unordered_map>
 
+#include "core/budget.h"
 #include "core/object.h"
 #include "serializer/pickle.h"
 #include "serializer/pickle_globals.h"
@@ -25,6 +26,7 @@ class Unpickler {
   Op next_op() { return static_cast<Op>(take(1)[0]); }
 
   void step(Op op) {
+    Budget::charge(sizeof(Value));
     switch (op) {
       case Op::Proto: take(1); break;
       case Op::Mark: marks_.push_back(stack_.size()); break;

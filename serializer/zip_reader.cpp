@@ -4,9 +4,9 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <climits>
 #include <cstring>
 
+#include "core/budget.h"
 #include "core/check.h"
 #include "serializer/bytes.h"
 
@@ -15,6 +15,8 @@ namespace {
 
 // Deflate cannot expand further than this, so a larger claim is refused before any allocation.
 constexpr uint64_t kGreatestExpansion = 1032;
+// The bytes that zlib is given between two looks at the time.
+constexpr size_t kStep = 1 << 24;
 
 struct MemoryStream {
   std::span<const std::byte> bytes;
@@ -105,7 +107,7 @@ ZipReader::Record read_current_entry(unzFile zip, std::span<const std::byte> byt
                   "record {} runs past the end of the file", name);
   const bool is_deflated = info.compression_method == Z_DEFLATED;
   return {std::move(name), bytes.subspan(start, stored_size), is_deflated ? size : stored_size,
-          is_deflated};
+          is_deflated, static_cast<uint32_t>(info.crc)};
 }
 
 std::vector<ZipReader::Record> read_directory(std::span<const std::byte> bytes) {
@@ -115,12 +117,13 @@ std::vector<ZipReader::Record> read_directory(std::span<const std::byte> bytes) 
   LITEVM_CHECK_AS(
       Load, zip != nullptr,
       "it starts as a zip archive but has no directory at its end, so it was truncated or "
-      "damaged ({} bytes); copy or download it again",
+      "damaged ({} bytes)",
       bytes.size());
   std::vector<ZipReader::Record> records;
   int status = unzGoToFirstFile(zip.get());
   for (; status == UNZ_OK; status = unzGoToNextFile(zip.get())) {
     records.push_back(read_current_entry(zip.get(), bytes));
+    Budget::charge(sizeof(ZipReader::Record) + records.back().name.size());
   }
   LITEVM_CHECK_AS(Load, status == UNZ_END_OF_LIST_OF_FILE, "its zip directory is damaged");
   return records;
@@ -146,15 +149,15 @@ Ref<Storage> inflate_record(const ZipReader::Record& record) {
   LITEVM_CHECK_AS(Limit, inflateInit2(&stream, -MAX_WBITS) == Z_OK, "out of memory");
   stream.next_in = reinterpret_cast<Bytef*>(const_cast<std::byte*>(record.stored.data()));
   stream.next_out = storage->as<Bytef>();
+  const std::unique_ptr<z_stream, int (*)(z_streamp)> ending(&stream, inflateEnd);
   int status = Z_OK;
-  while (status == Z_OK) {  // zlib counts each step in 32 bits.
+  while (status == Z_OK) {
+    Budget::check_time();
     stream.avail_in =
-        static_cast<uInt>(std::min<uint64_t>(record.stored.size() - stream.total_in, UINT_MAX));
-    stream.avail_out =
-        static_cast<uInt>(std::min<uint64_t>(record.size - stream.total_out, UINT_MAX));
+        static_cast<uInt>(std::min<uint64_t>(record.stored.size() - stream.total_in, kStep));
+    stream.avail_out = static_cast<uInt>(std::min<uint64_t>(record.size - stream.total_out, kStep));
     status = inflate(&stream, Z_NO_FLUSH);
   }
-  inflateEnd(&stream);
   LITEVM_CHECK_AS(Load, status == Z_STREAM_END && stream.total_out == record.size,
                   "the compressed data of record {} is damaged", record.name);
   return storage;
@@ -171,9 +174,16 @@ std::string folded_record_name(std::string_view name) {
 ZipReader::ZipReader(Source source) : source_(std::move(source)) {
   std::vector<Record> all = read_directory(source_.bytes());
   const std::string root = find_root(all);
+  uint64_t room = Budget::limits().decompressed;
   for (Record& record : all) {
     if (!record.name.starts_with(root) || record.name.ends_with('/')) continue;
     record.name.erase(0, root.size());
+    if (record.is_deflated) {
+      LITEVM_CHECK_AS(Limit, record.size <= room,
+                      "its records would decompress to more than the limit of {} bytes",
+                      Budget::limits().decompressed);
+      room -= record.size;
+    }
     if (by_name_.try_emplace(folded_record_name(record.name), records_.size()).second) {
       records_.push_back(std::move(record));
     }
@@ -189,6 +199,31 @@ Ref<Storage> ZipReader::read(std::string_view name) const {
   LITEVM_CHECK_AS(Load, found != by_name_.end(), "record {} is missing from the archive", name);
   const Record& record = records_[found->second];
   return record.is_deflated ? inflate_record(record) : storage_within(source_, record.stored);
+}
+
+void ZipReader::check_crcs() const {
+  for (const Record& record : records_) {
+    // PyTorch writes 0 after set_crc32_options(False).
+    if (record.crc == 0) continue;
+    Ref<Storage> inflated;
+    if (record.is_deflated) {
+      // A budget of its own, since this copy is not kept.
+      const Budget passing(Budget::limits(), Budget::timing().cancellation);
+      inflated = inflate_record(record);
+    }
+    std::span<const std::byte> rest =
+        inflated ? std::span(inflated->data(), inflated->size()) : record.stored;
+    uLong crc = 0;
+    for (size_t count = 0; !rest.empty(); rest = rest.subspan(count)) {
+      Budget::check_time();
+      count = std::min(rest.size(), kStep);
+      crc = crc32(crc, reinterpret_cast<const Bytef*>(rest.data()), static_cast<uInt>(count));
+    }
+    LITEVM_CHECK_AS(Load, crc == record.crc,
+                    "record {} does not match its CRC, so it has changed since it was written; "
+                    "copy or download the file again",
+                    record.name);
+  }
 }
 
 }  // namespace litevm

@@ -23,6 +23,7 @@ class ZipReader {
     std::span<const std::byte> stored;
     uint64_t size = 0;
     bool is_deflated = false;
+    uint32_t crc = 0;
   };
 
   explicit ZipReader(Source source);
@@ -31,6 +32,8 @@ class ZipReader {
   bool contains(std::string_view name) const;
   // Throws if there is no such record.
   Ref<Storage> read(std::string_view name) const;
+  // Reads every record. Throws, naming the first that has changed since it was written.
+  void check_crcs() const;
 
  private:
   Source source_;

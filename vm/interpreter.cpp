@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "bytecode/structural.h"
+#include "core/budget.h"
 #include "core/nested.h"
 #include "core/prepared_op.h"
 #include "debug/failure.h"
@@ -84,7 +85,10 @@ void set_attribute(const Step& step) {
   const uint32_t slot = step.instruction->index;
   LITEVM_CHECK(object.native == nullptr, "an object of class {} cannot be changed",
                object.class_name);
-  if (slot >= object.slots.size()) object.slots.resize(slot + 1);
+  if (slot >= object.slots.size()) {
+    Budget::charge(kBytesOfHeader + (slot + 1 - object.slots.size()) * sizeof(Value));
+    object.slots.resize(slot + 1);
+  }
   object.slots[slot] = *step.inputs[1];
   release_last_uses(step);
 }
@@ -107,7 +111,7 @@ bool is_named(const Function& function, std::string_view class_name, std::string
 
 }  // namespace
 
-class Interpreter::Machine {
+class Interpreter::Machine final : Auditor {
  public:
   Machine(const Unit& unit, std::span<const Value> constants)
       : unit_(unit), constants_(constants), routines_(unit.functions.size()) {}
@@ -115,9 +119,14 @@ class Interpreter::Machine {
   Value run(Context& context, const Function& function, std::vector<Value> arguments,
             Instruments instruments) {
     const struct Leaving {
-      ~Leaving() { machine.forget_call(); }
+      ~Leaving() {
+        machine.forget_call();
+        Budget::set_auditor(outer);
+      }
       Machine& machine;
-    } leaving{*this};
+      const Auditor* outer;
+    } leaving{*this, Budget::set_auditor(this)};
+    call_depth_ = Budget::limits().call_depth;
     context_ = &context;
     set_instruments(instruments);
     arguments_ = std::move(arguments);
@@ -139,6 +148,18 @@ class Interpreter::Machine {
   }
 
  private:
+  uint64_t audit() const override {
+    std::vector<Value> roots(constants_.begin(), constants_.end());
+    for (const Frame& frame : frames_) {
+      roots.push_back(frame.self);
+      roots.insert(roots.end(), frame.set_aside.begin(), frame.set_aside.end());
+      // Each routine's registers once, from its outermost frame.
+      const std::span<const Value> registers = frame.routine->registers();
+      if (frame.set_aside.empty()) roots.insert(roots.end(), registers.begin(), registers.end());
+    }
+    return bytes_held(roots);
+  }
+
   Profiler* active_profiler() const {
     return LITEVM_HAS_DIAGNOSTICS ? instruments_.profiler : nullptr;
   }
@@ -348,11 +369,12 @@ class Interpreter::Machine {
   const Step* enter(Routine& routine) {
     const Function& function = routine.function();
     context_->check_deadline();
-    LITEVM_CHECK_AS(Limit, frames_.size() < kMaxCallDepth, "calls are nested more than {} deep",
-                    kMaxCallDepth);
+    LITEVM_CHECK_AS(Limit, frames_.size() < call_depth_, "calls are nested more than {} deep",
+                    call_depth_);
     LITEVM_CHECK(arguments_.size() == function.parameter_count, "{} takes {} argument(s), not {}",
                  function.name, function.parameter_count, arguments_.size());
     const std::span<Value> registers = routine.registers();
+    if (routine.is_running) Budget::charge(sizeof(Frame) + registers.size_bytes());
     frames_.push_back({&routine, current_, arguments_[0],
                        std::vector<Value>(routine.is_running ? registers.size() : 0)});
     std::vector<Value>& set_aside = frames_.back().set_aside;
@@ -392,6 +414,10 @@ class Interpreter::Machine {
   }
 
   Error located(const Error& error) const {
+    // The debug records may be read now, though the call's time or memory has run out.
+    Limits limits = Budget::limits();
+    limits.time = Limits().time;
+    const Budget afresh(limits);
     if (instruments_.profiler != nullptr) instruments_.profiler->end({});
     const Step& failed = original_of(*current_);
     Failure failure{.inputs = copy_inputs(failed)};
@@ -409,6 +435,7 @@ class Interpreter::Machine {
 
   // The rest is the state of one call.
   Context* context_ = nullptr;
+  uint64_t call_depth_ = 0;
   Instruments instruments_;
   std::optional<ModulePaths> modules_;  // Made for the first operator that is observed.
   std::vector<Frame> frames_;

@@ -15,8 +15,6 @@ namespace litevm {
 
 class Profiler;
 
-constexpr size_t kMaxCallDepth = 1000;
-
 // Any may be null.
 struct Instruments {
   const DebugInfo* debug = nullptr;

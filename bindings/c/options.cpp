@@ -166,6 +166,20 @@ litevm_status litevm_options_add_kernels(litevm_options* options, const char* pa
   });
 }
 
+litevm_status litevm_options_set_limit(litevm_options* options, const char* name, double value,
+                                       litevm_error** error) {
+  return guard(error, [=] {
+    const std::string_view limit = required_text(name, "name");
+    required(options, "options").load.limits.set(limit, value);
+    if (limit == "time") options->call.time_limit = value;
+  });
+}
+
+litevm_status litevm_options_set_check_crc(litevm_options* options, bool check,
+                                           litevm_error** error) {
+  return guard(error, [=] { required(options, "options").load.check_crc = check; });
+}
+
 litevm_status litevm_options_set_backend(litevm_options* options, const char* name,
                                          litevm_error** error) {
   return guard(error, [=] {
@@ -193,5 +207,6 @@ litevm_status litevm_options_set_cancellation(litevm_options* options,
     std::optional<Cancellation>& held = required(options, "options").call.cancellation;
     held.reset();
     if (cancellation != nullptr) held.emplace(cancellation->cancellation);
+    options->load.cancellation = held;
   });
 }

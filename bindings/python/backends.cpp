@@ -47,10 +47,7 @@ void bind_backends(nb::module_& native) {
       .def_rw("tuning", &Wishes::tuning)
       .def_rw("method", &Wishes::method)
       .def_rw("input_shapes", &Wishes::input_shapes)
-      .def("load_with",
-           [](Wishes& self, std::vector<Source> data, std::vector<KernelLibrary> kernels) {
-             self.load = {.external_data = std::move(data), .kernels = std::move(kernels)};
-           })
+      .def_rw("load", &Wishes::load)
       .def("choose_for_source", &choose<Source>)
       .def("choose_for_file", &choose<Path>)
       .def("choose_in_folder", &choose<Path, std::string>);

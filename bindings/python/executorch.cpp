@@ -51,12 +51,12 @@ nb::tuple describe_method(const ExecutorchFile& file, size_t index) {
 }
 
 Program load_methods(const ExecutorchFile& file, const std::vector<size_t>& indices,
-                     std::vector<Source> data, std::vector<KernelLibrary> kernels) {
+                     const LoadOptions& options) {
   const ReleasedGil released;
   std::vector<std::string> names;
   names.reserve(indices.size());
   for (const size_t index : indices) names.push_back(name_at(file, index));
-  return file.load(names, {.external_data = std::move(data), .kernels = std::move(kernels)});
+  return file.load(names, options);
 }
 
 }  // namespace

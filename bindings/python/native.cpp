@@ -42,7 +42,7 @@ void bind_tensor(nb::module_& native) {
       .def("export_quantized", &export_quantized);
 }
 
-std::optional<SimdTarget> simd_target_named(const std::optional<std::string>& name) {
+std::optional<SimdTarget> simd_target_named(const std::string& name) {
   for (const SimdTarget target : supported_simd_targets()) {
     if (name == simd_target_name(target)) return target;
   }
@@ -115,20 +115,23 @@ nb::object parameters(const Instance& instance, std::string_view name) {
 }
 
 void bind_program(nb::module_& native) {
+  nb::class_<LoadOptions>(native, "LoadOptions")
+      .def(nb::init<>())
+      .def_rw("optimize", &LoadOptions::optimize)
+      .def_rw("data", &LoadOptions::external_data)
+      .def_rw("backend", &LoadOptions::backend)
+      .def_rw("kernels", &LoadOptions::kernels)
+      .def_rw("check_crc", &LoadOptions::check_crc)
+      .def("set_simd",
+           [](LoadOptions& self, const std::string& name) { self.simd = simd_target_named(name); })
+      .def("set_limit", [](LoadOptions& self, std::string_view name, double value) {
+        self.limits.set(name, value);
+      });
   nb::class_<Program>(native, "Program")
-      .def_static(
-          "load",
-          [](const Source& source, std::vector<Source> data, bool optimize,
-             const std::optional<std::string>& simd, const std::string& backend,
-             std::vector<KernelLibrary> kernels) {
-            const ReleasedGil released;
-            return Program::load(source, {.optimize = optimize,
-                                          .simd = simd_target_named(simd),
-                                          .external_data = std::move(data),
-                                          .backend = backend,
-                                          .kernels = std::move(kernels)});
-          },
-          "source"_a, "data"_a, "optimize"_a, "simd"_a.none(), "backend"_a, "kernels"_a);
+      .def_static("load", [](const Source& source, const LoadOptions& options) {
+        const ReleasedGil released;
+        return Program::load(source, options);
+      });
 }
 
 int traverse_instance(PyObject* self, visitproc visit, void* arg) {

@@ -8,6 +8,7 @@
 #include "bytecode/passes/release.h"
 #include "bytecode/passes/shortcuts.h"
 #include "bytecode/verifier.h"
+#include "core/budget.h"
 
 namespace litevm {
 namespace {
@@ -18,6 +19,7 @@ constexpr int kFoldingRounds = 2;
 void fold_all(Evaluator& evaluator, Unit& unit, const FrozenAttributes& frozen,
               const Mutations* mutations) {
   for (const uint32_t index : frozen.live_functions()) {
+    Budget::check_time();
     fold_constants(evaluator, unit, index, frozen, mutations);
     remove_dead_code(unit.functions[index]);
   }
@@ -45,6 +47,7 @@ MutableState optimize(Context& context, Unit& unit, const Overlay* overlay) {
   PreparedIndices indices;
   ShortcutIndices shortcuts;
   for (const uint32_t index : frozen.live_functions()) {
+    Budget::check_time();
     Function fused = unit.functions[index];
     fuse_operators(evaluator, unit, fused, state, indices, overlay);
     // Each fusion adds a branch, which must not take a function that loads past the limit on them.

@@ -354,6 +354,13 @@ LITEVM_C_API litevm_status litevm_options_add_data_descriptor(litevm_options* op
 // operators of their names. That runs its code, and it is never unloaded.
 LITEVM_C_API litevm_status litevm_options_add_kernels(litevm_options* options, const char* path,
                                                       litevm_error** error);
+// For loading, and so for the program's modules: "time" in seconds, "memory" or "decompressed" in
+// bytes, "call_depth", "nesting", "instructions" or "registers". litevm_module_call reads "time".
+LITEVM_C_API litevm_status litevm_options_set_limit(litevm_options* options, const char* name,
+                                                    double value, litevm_error** error);
+// For loading. Reads every record of a zip, to notice changed weights.
+LITEVM_C_API litevm_status litevm_options_set_check_crc(litevm_options* options, bool check,
+                                                        litevm_error** error);
 // For loading, whose default is "native", and for choosing, whose default is "auto".
 LITEVM_C_API litevm_status litevm_options_set_backend(litevm_options* options, const char* name,
                                                       litevm_error** error);
@@ -364,7 +371,7 @@ LITEVM_C_API litevm_status litevm_options_set_threads(litevm_options* options, s
 // For the same two. Random operators then draw what they would after torch.manual_seed.
 LITEVM_C_API litevm_status litevm_options_set_seed(litevm_options* options, uint64_t seed,
                                                    litevm_error** error);
-// For litevm_module_call. `cancellation` is optional: NULL removes it.
+// For loading and for litevm_module_call. `cancellation` is optional: NULL removes it.
 LITEVM_C_API litevm_status litevm_options_set_cancellation(litevm_options* options,
                                                            const litevm_cancellation* cancellation,
                                                            litevm_error** error);

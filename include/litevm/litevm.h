@@ -16,6 +16,7 @@
 #include <litevm/executorch.h>
 #include <litevm/inspect.h>
 #include <litevm/kernel_library.h>
+#include <litevm/limits.h>
 #include <litevm/log.h>
 #include <litevm/module.h>
 #include <litevm/profile.h>

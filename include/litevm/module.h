@@ -28,6 +28,7 @@ struct ModuleOptions {
 
 struct CallOptions {
   std::optional<Cancellation> cancellation;
+  std::optional<double> time_limit;  // In seconds, in place of the Program's.
 };
 
 // An operator that has just run. Everything here is borrowed until the observer returns.

@@ -1,8 +1,10 @@
 // A loaded model: verified code and weights that never change, and so can be shared by threads.
 #pragma once
 
+#include <litevm/cancellation.h>
 #include <litevm/custom_operator.h>
 #include <litevm/kernel_library.h>
+#include <litevm/limits.h>
 #include <litevm/log.h>
 #include <litevm/selection.h>
 #include <litevm/system.h>
@@ -59,6 +61,12 @@ struct LoadOptions {
   std::string backend = "native";
   // For the custom operators that are not in `operators`. The first to export a name runs it.
   std::vector<KernelLibrary> kernels;
+  // For loading, and for every Module of the Program.
+  Limits limits;
+  // Stops the loading, and nothing after it.
+  std::optional<Cancellation> cancellation;
+  // Reads every record of a zip, to notice changed weights. The other formats have no checksums.
+  bool check_crc = false;
 };
 
 struct Parameter {

@@ -31,7 +31,7 @@ List& append(List& list, const Value& item) {
 }
 
 void insert(List& list, int64_t index, const Value& item) {
-  check_item_count(list.size() + 1);
+  charge_growth(list.items(), 1, item);
   const int64_t size = length(list);
   const int64_t position = std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
   list.items().insert(list.items().begin() + position, item);
@@ -60,7 +60,7 @@ void reverse(List& list) {
 // By index, since `other` may be `list`.
 void extend(List& list, List& other) {
   const size_t count = other.size();
-  check_item_count(list.size() + count);
+  if (count > 0) charge_growth(list.items(), count, other[0]);
   for (size_t i = 0; i < count; ++i) list.items().push_back(other[i]);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/budget.h"
 #include "core/check.h"
 
 namespace litevm::builtins {
@@ -13,15 +14,25 @@ namespace litevm::builtins {
 // Operators refuse to pass these, so that one call cannot exhaust memory.
 constexpr size_t kLongestString = size_t{1} << 26;
 constexpr size_t kLongestList = size_t{1} << 24;  // Also of a dict.
+constexpr size_t kSmall = 1 << 12;
 
 inline void check_string_size(uint64_t bytes) {
   LITEVM_CHECK_AS(Limit, bytes <= kLongestString, "a string may hold at most {} bytes",
                   kLongestString);
+  if (bytes > kSmall) Budget::check_fits(bytes);
 }
 
 inline void check_item_count(uint64_t items) {
   LITEVM_CHECK_AS(Limit, items <= kLongestList, "a list or dict may hold at most {} items",
                   kLongestList);
+  if (items > kSmall) Budget::check_fits(items * sizeof(Value));
+}
+
+// Before adding `count` items like `example` to a list that exists.
+inline void charge_growth(const std::vector<Value>& items, size_t count, const Value& example) {
+  check_item_count(items.size() + count);
+  if (items.size() + count > items.capacity())
+    Budget::charge((items.size() + count) * bytes_of_item(example));
 }
 
 inline void append_text(std::string& out, std::string_view part) {
@@ -30,7 +41,7 @@ inline void append_text(std::string& out, std::string_view part) {
 }
 
 inline void append_item(std::vector<Value>& items, Value item) {
-  check_item_count(items.size() + 1);
+  charge_growth(items, 1, item);
   items.push_back(std::move(item));
 }
 

@@ -71,7 +71,7 @@ Value take(const Context& context, const Type& type, std::span<const int64_t> sh
   return Value::list(inner, std::move(items));
 }
 
-// Lists are not charged to the memory budget, and even an empty tensor can ask for any number.
+// Lists are charged only once they are made, and even an empty tensor can ask for any number.
 void check_item_count(IntSpan shape) {
   constexpr auto kMaxItems = static_cast<int64_t>(builtins::kLongestList);
   int64_t at_depth = 1;

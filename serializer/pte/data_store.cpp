@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/budget.h"
 #include "core/tensor_impl.h"
 
 namespace litevm::pte {
@@ -94,6 +95,7 @@ Tensor DataStore::initial_state(const TensorSpec& spec) {
 }
 
 Ref<Storage> zeroed_storage(uint64_t size) {
+  Budget::charge(size);
   void* const memory =
       std::in_range<ptrdiff_t>(size) ? std::calloc(static_cast<size_t>(size) + 1, 1) : nullptr;
   LITEVM_CHECK_AS(Load, memory != nullptr, "there is no memory for a tensor of {} bytes", size);

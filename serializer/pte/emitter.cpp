@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "bytecode/flow_graph.h"
+#include "core/budget.h"
 #include "serializer/pte/intrinsics.h"
 
 namespace litevm::pte {
@@ -28,6 +29,7 @@ Emitter::Emitter(Unit& unit, const Registry& registry, uint32_t parameter_count,
 void Emitter::spend(uint64_t amount) {
   LITEVM_CHECK_AS(Load, amount <= allowance_, "it repeats the same code too many times");
   allowance_ -= amount;
+  Budget::charge(amount * sizeof(Operand));
 }
 
 Operand Emitter::constant(Value value) {

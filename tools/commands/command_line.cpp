@@ -119,6 +119,31 @@ void add_model_and_data(CLI::App& app, LoadRequest& load) {
       ->allow_extra_args(false);
 }
 
+void add_limits(CLI::App& app, Limits& limits) {
+  const auto set = [&limits](const char* option, const std::string& name, const std::string& text) {
+    double value = 0;
+    if (!CLI::detail::lexical_cast(text, value))
+      fail<UsageError>("{}: expected a number, got '{}'", option, text);
+    concerning<UsageError>(option, [&] { limits.set(name, value); });
+  };
+  add_text(app, "--timeout", "SECONDS", "The most time for loading, and for each call",
+           [set](const std::string& text) { set("--timeout", "time", text); });
+  add_text(app, "--max-memory", "BYTES", "The most memory for loading, and for running",
+           [set](const std::string& text) { set("--max-memory", "memory", text); });
+  const auto set_each = [set](const std::vector<std::string>& words) {
+    for (const std::string& word : words) {
+      const size_t sign = word.find('=');
+      if (sign == std::string::npos) fail<UsageError>("--limit: expected NAME=N, got '{}'", word);
+      set("--limit", word.substr(0, sign), word.substr(sign + 1));
+    }
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--limit", set_each,
+         "Set call_depth, nesting, decompressed, instructions or registers; may be repeated")
+      ->type_name("NAME=N")
+      ->allow_extra_args(false);
+}
+
 void add_backend(CLI::App& app, CallRequest& call) {
   std::vector<std::string> names = backend_names();
   names.emplace_back("auto");
@@ -167,6 +192,8 @@ void add_call(CLI::App& app, CallRequest& call, std::function<void()> action) {
       "--no-optimize", [&] { call.load.options.optimize = false; },
       "Run the code as the file has it");
   add_simd(app, call.load.options);
+  add_limits(app, call.load.options.limits);
+  app.add_flag("--check-crc", call.load.options.check_crc, "Notice changed bytes in a zip .ptl");
   add_operator_list(app, "Use only what a selective build from this list has",
                     call.load.options.selection);
   add_integer(app, "--seed", "Seed the model's random operators, and randn: arguments", 0,
@@ -309,8 +336,9 @@ void lite_tool(std::vector<std::string> words) {
 
   CLI::App& checker =
       add_command(app, "verify", "Load and check a model without calling it", "model.ptl");
-  LoadRequest checking;
+  LoadRequest checking{.options = {.check_crc = true}};
   add_model_and_data(checker, checking);
+  add_limits(checker, checking.options.limits);
   add_operator_list(checker, "Check that a selective build from this list can run it",
                     checking.options.selection);
   checker.callback([&] { verify(checking); });

@@ -22,23 +22,18 @@ Files* files_at(jlong address) {
   return reinterpret_cast<Files*>(address);
 }
 
-struct Kernels {
-  std::mutex mutex;
-  std::vector<KernelLibrary> libraries;
-};
-
-// Never destroyed, since Java's threads may outlast this library's globals.
-Kernels& kernels() {
-  static auto* const loaded = new Kernels();
-  return *loaded;
+// What the app has set for every later load. PyTorch's loaders take no options.
+void with_settings(const std::function<void(LoadOptions&)>& use) {
+  // Never destroyed, since Java's threads may outlast this library's globals.
+  static auto* const mutex = new std::mutex();
+  static auto* const settings = new LoadOptions();
+  const std::lock_guard lock(*mutex);
+  use(*settings);
 }
 
 LoadOptions load_options(const Files& files) {
   LoadOptions options;
-  {
-    const std::lock_guard lock(kernels().mutex);
-    options.kernels = kernels().libraries;
-  }
+  with_settings([&](const LoadOptions& settings) { options = settings; });
   options.external_data.assign(files.begin() + 1, files.end());
 #ifdef __ANDROID__
   // An app's standard output goes nowhere.
@@ -172,8 +167,20 @@ JNIEXPORT jlong JNICALL Java_org_pytorch_Jni_load(JNIEnv* env, jclass, jlong fil
 JNIEXPORT void JNICALL Java_org_pytorch_Jni_loadKernels(JNIEnv* env, jclass, jbyteArray path) {
   guarded(env, [&] {
     const KernelLibrary library(to_string(env, path));
-    const std::lock_guard lock(kernels().mutex);
-    kernels().libraries.push_back(library);
+    with_settings([&](LoadOptions& settings) { settings.kernels.push_back(library); });
+  });
+}
+
+JNIEXPORT void JNICALL Java_org_pytorch_Jni_setLimit(JNIEnv* env, jclass, jbyteArray name,
+                                                     jdouble value) {
+  guarded(env, [&] {
+    with_settings([&](LoadOptions& settings) { settings.limits.set(to_string(env, name), value); });
+  });
+}
+
+JNIEXPORT void JNICALL Java_org_pytorch_Jni_setCheckCrc(JNIEnv* env, jclass, jboolean check) {
+  guarded(env, [&] {
+    with_settings([&](LoadOptions& settings) { settings.check_crc = check == JNI_TRUE; });
   });
 }
 

@@ -10,8 +10,9 @@ from typing import Literal, get_args
 from litevm import _files, _native
 from litevm._errors import Error
 from litevm._files import DataSources, FilePath, ModelSource
-from litevm._kernels import KernelPaths, open_kernels
+from litevm._kernels import KernelPaths
 from litevm._module import Module, instantiate
+from litevm._options import Limits, load_options
 
 # In the order of litevm::Refusal.
 Refusal = Literal[
@@ -66,6 +67,7 @@ def choose_backend(
     input_shapes: Sequence[Sequence[int]] | None = None,
     data: DataSources = None,
     kernels: KernelPaths = None,
+    limits: Limits = None,
 ) -> Choice:
     """Find a way to run a model, or the reason why there is none.
 
@@ -78,6 +80,7 @@ def choose_backend(
         input_shapes: Of that call's tensors. They are needed if the file has it for several.
         data: As for `load`.
         kernels: As for `load`.
+        limits: As for `load`.
     """
     wishes = _native.Wishes()
     wishes.device, wishes.backend, wishes.method = str(device), backend, method
@@ -86,7 +89,7 @@ def choose_backend(
         wishes.tuning = _files.checked_path(tuning)
     if input_shapes is not None:
         wishes.input_shapes = [list(map(operator.index, shape)) for shape in input_shapes]
-    wishes.load_with(_files.open_data(data), open_kernels(kernels))
+    wishes.load = load_options(data, kernels, limits)
     if isinstance(model, str | os.PathLike):
         place = _files.checked_path(model)
         found = (

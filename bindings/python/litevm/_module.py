@@ -9,7 +9,8 @@ from typing import Any, BinaryIO
 from litevm import _files, _native
 from litevm._convert import to_numpy
 from litevm._files import DataSources, ExtraFiles, FileFormat, FilePath, ModelSource
-from litevm._kernels import KernelPaths, open_kernels
+from litevm._kernels import KernelPaths
+from litevm._options import Limits, load_options
 from litevm._profile import Profile
 
 Observer = Callable[[str, str, tuple[Any, ...]], object]
@@ -179,6 +180,8 @@ def load(
     seed: int | None = None,
     backend: str = "native",
     kernels: KernelPaths = None,
+    limits: Limits = None,
+    check_crc: bool = False,
 ) -> Module:
     """Load a .ptl or a .pte. Raises `Error` if it is missing, damaged or beyond this build.
 
@@ -191,15 +194,19 @@ def load(
         seed: Random operators then draw what they would after `torch.manual_seed(seed)`.
         backend: One of `backend_names()`. For "auto", use `choose_backend`.
         kernels: A TVM FFI library that runs the model's custom operators, or a list of them.
+        limits: By name: "time" in seconds, "memory" or "decompressed" in bytes, "call_depth",
+            "nesting", "instructions" and "registers". They hold for loading and for each call.
+        check_crc: Whether to read every record of a zip, to notice changed weights.
     """
     threads = thread_count(threads)
     if simd is not None and simd not in simd_targets():
         raise ValueError(f"simd must be one of {simd_targets()} on this machine, got {simd!r}")
     opened = _files.open_source(source)
-    program = _native.Program.load(
-        opened, _files.open_data(data), bool(optimize), simd, backend, open_kernels(kernels)
-    )
-    return instantiate(program, threads, seed)
+    options = load_options(data, kernels, limits)
+    options.optimize, options.backend, options.check_crc = bool(optimize), backend, bool(check_crc)
+    if simd is not None:
+        options.set_simd(simd)
+    return instantiate(_native.Program.load(opened, options), threads, seed)
 
 
 def export_operator_list(module: Module) -> set[str]:

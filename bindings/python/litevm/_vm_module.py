@@ -13,9 +13,17 @@ from litevm import _files
 from litevm._files import FilePath
 from litevm._kernels import open_kernels
 from litevm._module import Module, load
+from litevm._options import load_options
 from litevm._torch_tensors import to_torch
 
 loaded_kernels: list[Path] = []
+chosen_limits: dict[str, float] = {}
+
+
+def set_limits(**limits: float) -> None:
+    """Set those of `litevm.load`, for the models that this module loads from now on."""
+    load_options(None, None, limits)
+    chosen_limits.update(limits)
 
 
 def load_kernels(path: FilePath) -> None:
@@ -59,6 +67,7 @@ def _module_of(model: torch.Tensor, data: torch.Tensor, backend: str) -> Module:
                 data=data.numpy().data if data.numel() else None,
                 backend=backend,
                 kernels=loaded_kernels,
+                limits=chosen_limits,
             )
             loaded = _cache[model] = _Loaded(stamp, module)
         return loaded.module

@@ -18,9 +18,10 @@ from litevm._convert import to_numpy
 from litevm._delegates import delegate_names, is_delegate_available
 from litevm._errors import Error
 from litevm._files import DataSources, FilePath
-from litevm._kernels import KernelPaths, open_kernels
+from litevm._kernels import KernelPaths
 from litevm._method_meta import MethodMeta, TensorInfo
 from litevm._module import Module, thread_count
+from litevm._options import Limits, load_options
 
 __all__ = [
     "BackendRegistry",
@@ -103,15 +104,10 @@ class Program:
     """An opened .pte, made by `Runtime.load_program`. Any thread may use it."""
 
     def __init__(
-        self,
-        file: _native.ExecutorchFile,
-        data: list[_native.Source],
-        kernels: list[_native.KernelLibrary],
-        threads: int,
+        self, file: _native.ExecutorchFile, options: _native.LoadOptions, threads: int
     ) -> None:
         self._file = file
-        self._data = data
-        self._kernels = kernels
+        self._options = options
         self._threads = threads
         self._indices = {name: index for index, name in enumerate(file.method_names())}
         self._metadata: dict[str, MethodMeta] = {}
@@ -164,7 +160,7 @@ class Program:
     def _instantiate(self, names: tuple[str, ...]) -> Module:
         if names not in self._compiled:
             indices = [self._indices[name] for name in names]
-            self._compiled[names] = self._file.load(indices, self._data, self._kernels)
+            self._compiled[names] = self._file.load(indices, self._options)
         return Module(_native.Instance(self._compiled[names], self._threads, None))
 
     def _undefined(self, name: object) -> str:
@@ -217,6 +213,7 @@ class Runtime:
         data_path: DataSources = None,
         threads: int | None = None,
         kernels: KernelPaths = None,
+        limits: Limits = None,
     ) -> Program:
         """Open a .pte, and load none of its methods. Raises `litevm.Error`, a RuntimeError.
 
@@ -228,6 +225,7 @@ class Runtime:
             data_path: The .ptd file that holds the program's weights, or a list of them.
             threads: For each method, as in `litevm.load`. ExecuTorch has no such argument.
             kernels: Likewise.
+            limits: Likewise.
         """
         if not isinstance(data, str | os.PathLike | bytes | bytearray) and not hasattr(
             data, "read"
@@ -243,7 +241,7 @@ class Runtime:
         threads = thread_count(threads)
         checks_methods = verification is Verification.InternalConsistency
         file = _native.ExecutorchFile(_files.open_source(data), checks_methods)
-        external = _files.open_data(data_path)
-        if external:
-            file.load([], external, [])  # Refuses what is no .ptd now, not at the first method.
-        return Program(file, external, open_kernels(kernels), threads)
+        options = load_options(data_path, kernels, limits)
+        if options.data:
+            file.load([], options)  # Refuses what is no .ptd now, not at the first method.
+        return Program(file, options, threads)

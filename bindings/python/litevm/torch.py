@@ -15,7 +15,7 @@ from litevm._errors import Error
 from litevm._files import FilePath
 from litevm._module import Module, export_operator_list, load
 from litevm._torch_tensors import to_torch
-from litevm._vm_module import VMModule, load_kernels, loaded_kernels
+from litevm._vm_module import VMModule, chosen_limits, load_kernels, loaded_kernels, set_limits
 
 __all__ = [
     "LiteScriptModule",
@@ -23,6 +23,7 @@ __all__ = [
     "_export_operator_list",
     "_load_for_lite_interpreter",
     "load_kernels",
+    "set_limits",
 ]
 
 # TorchScript holds a dtype as its position in this list.
@@ -100,7 +101,12 @@ def _load_for_lite_interpreter(
     source = f if isinstance(f, str | os.PathLike) else io.BytesIO(f.read())
     try:
         return LiteScriptModule(
-            load(source, threads=torch.get_num_threads(), kernels=loaded_kernels)
+            load(
+                source,
+                threads=torch.get_num_threads(),
+                kernels=loaded_kernels,
+                limits=chosen_limits,
+            )
         )
     except Error as error:
         raise _torch_errors.failed_load(error, source) from error

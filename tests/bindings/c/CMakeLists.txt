@@ -17,7 +17,7 @@ function(litevm_add_c_test name)
 endfunction()
 
 litevm_add_c_test(c_api
-  backends_test.cpp c99.c callbacks_test.cpp calls_test.cpp errors_test.cpp executorch_test.cpp loading_test.cpp
+  backends_test.cpp c99.c callbacks_test.cpp calls_test.cpp errors_test.cpp executorch_test.cpp limits_test.cpp loading_test.cpp
   tensors_test.cpp values_test.cpp)
 target_link_libraries(test_c_api PRIVATE $<TARGET_NAME_IF_EXISTS:litevm_xnnpack> litevm)
 if(TARGET test_kernels)

@@ -230,6 +230,22 @@ TEST_CASE("running out of memory while loading and calling is an error, and leak
   }
 }
 
+TEST_CASE("running out of memory with a .pte is an error, and leaks nothing") {
+  for (const char* fixture : {"../pte/net.pte", "../pte/net_xnnpack.pte"}) {
+    const std::string path = fixture_path(fixture);
+    starve(fixture, [&](Attempt& a) {
+      const int64_t shape[] = {1, 3, 4, 4};
+      auto& v = a.values;
+      litevm_error** const e = &a.error;
+      return litevm_options_create(&a.options, e) || litevm_options_set_threads(a.options, 1, e) ||
+             litevm_program_load_file(path.c_str(), a.options, &a.program, e) ||
+             litevm_module_create(a.program, a.options, &a.module, e) ||
+             litevm_tensor_zeros(LITEVM_DTYPE_FLOAT32, shape, 4, &v[0], e) ||
+             litevm_module_forward(a.module, &v[0], 1, &v[1], e);
+    });
+  }
+}
+
 TEST_CASE("a module that ran out of memory during a call goes on working") {
   const Options options = new_options();
   const litevm_operator_callback scale = [](void*, litevm_value* const* arguments, size_t count,

@@ -36,11 +36,12 @@ endfunction()
 
 set(desktop ${PROJECT_BINARY_DIR}/lib/litevm.jar)
 litevm_add_junit_test(java JARS ${desktop}
-  CLASSES ExecutorchTest IValueTest ModuleTest TensorTest ThreadTest)
+  CLASSES ExecutorchTest IValueTest LimitsTest ModuleTest TensorTest ThreadTest)
 if(TARGET test_kernels)
   add_dependencies(test_java test_kernels)
   litevm_add_junit_test(java_kernels JARS ${desktop} CLASSES KernelsTest
-    FLAGS -Dkernels=$<TARGET_FILE:test_kernels> -Dexample=${PROJECT_SOURCE_DIR}/examples/kernels/exp_add.ptl)
+    # Or the JVM may warn, if it looks just while libtvm_ffi has its handler in place.
+    FLAGS -XX:+AllowUserSignalHandlers -Dkernels=$<TARGET_FILE:test_kernels> -Dexample=${PROJECT_SOURCE_DIR}/examples/kernels/exp_add.ptl)
 endif()
 litevm_add_junit_test(java_memory JARS ${desktop} CLASSES MemoryTest
   FLAGS -Xms256m -Xmx256m -XX:+AlwaysPreTouch)

@@ -31,6 +31,8 @@ final class Jni {
   static native long load(long files);
 
   static native void loadKernels(byte[] path);
+  static native void setLimit(byte[] name, double value);
+  static native void setCheckCrc(boolean check);
 
   static native void free(long module);
 

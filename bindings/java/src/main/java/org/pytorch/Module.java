@@ -62,6 +62,17 @@ public class Module {
    */
   public static void loadKernels(String libraryPath) { Jni.loadKernels(Jni.utf8(libraryPath)); }
 
+  /**
+   * Sets a limit for every model that is loaded later.
+   *
+   * @param name "time" in seconds, "memory" or "decompressed" in bytes, "call_depth", "nesting",
+   *     "instructions" or "registers"
+   */
+  public static void setLimit(String name, double value) { Jni.setLimit(Jni.utf8(name), value); }
+
+  /** Whether later loads read every record of a zip, to notice changed weights. */
+  public static void setCheckCrc(boolean check) { Jni.setCheckCrc(check); }
+
   public IValue forward(IValue... inputs) { return runMethod("forward", inputs); }
 
   /**

@@ -1,0 +1,34 @@
+"""The options for limits. tests/python/test_limits.py has each limit itself."""
+
+from pathlib import Path
+
+import pytest
+
+LIMITS = Path(__file__).parents[1] / "fixtures/limits"
+GREEDY = LIMITS / "greedy.ptl"
+
+
+def test_an_endless_loop_is_stopped(lite_run):
+    assert "the time limit was reached" in lite_run.error(1, GREEDY, "--timeout", 0.1)
+
+
+def test_an_endless_load_is_stopped(lite_tool):
+    assert "the time limit" in lite_tool.error(3, "verify", LIMITS / "slow.ptl", "--timeout", 0.1)
+
+
+def test_a_tensor_of_14_gb_is_refused(lite_run):
+    message = lite_run.error(1, GREEDY, "huge", "--max-memory", 268435456)
+    assert "allocating 14000000000 bytes" in message
+    assert "the memory limit of 268435456" in message
+
+
+def test_any_limit_may_be_named(lite_run):
+    words = ["--limit", "call_depth=5", "--limit", "instructions=3"]
+    assert "instructions, and the limit is 3" in lite_run.error(3, GREEDY, *words)
+
+
+@pytest.mark.parametrize(
+    "words", ["--timeout soon", "--max-memory -1", "--limit nesting", "--limit depth=3"]
+)
+def test_a_bad_limit_is_wrong_usage(lite_run, words):
+    assert words.split()[0] in lite_run.error(2, GREEDY, *words.split())

@@ -28,7 +28,13 @@ class SmallVector {
   }
   SmallVector(const SmallVector& other) { append(other.begin(), other.end()); }
   SmallVector(SmallVector&& other) noexcept { take(other); }
-  SmallVector& operator=(SmallVector other) noexcept {
+  // Two of them, since with one that takes a value, GCC makes its owner's copying noexcept.
+  SmallVector& operator=(const SmallVector& other) {
+    *this = SmallVector(other);
+    return *this;
+  }
+  SmallVector& operator=(SmallVector&& other) noexcept {
+    if (this == &other) return *this;
     release();
     take(other);
     return *this;

@@ -13,6 +13,8 @@ public class KernelsTest {
     assertTrue(message, message.contains(cause));
   }
 
+  private static int recurse() { return recurse() + 1; }
+
   @Test
   public void aModelRunsOnceItsKernelsAreLoaded() {
     String model = System.getProperty("example");
@@ -24,5 +26,8 @@ public class KernelsTest {
     IValue y = IValue.from(Tensor.fromBlob(new float[] {0, 1}, new long[] {1, 2}));
     float[] result = Module.load(model).forward(x, y).toTensor().getDataAsFloatArray();
     assertArrayEquals(new float[] {1, (float) Math.exp(2)}, result, 1e-5f);
+
+    // A JVM notices a full stack through SIGSEGV, so its handler must be back in place.
+    assertThrows(StackOverflowError.class, KernelsTest::recurse);
   }
 }

@@ -72,6 +72,8 @@ function(litevm_optimise_at_link_time)
         INTERPROCEDURAL_OPTIMIZATION_MINSIZEREL ${is_supported})
     endif()
   endforeach()
+  # Between partitions, GCC cannot share constants or see which registers a call spares.
+  target_link_options(litevm PRIVATE $<$<LINK_LANG_AND_ID:CXX,GNU>:-flto-partition=one>)
 endfunction()
 if(BUILD_SHARED_LIBS OR (ANDROID AND LITEVM_BUILD_JAVA))
   cmake_language(DEFER CALL litevm_optimise_at_link_time)

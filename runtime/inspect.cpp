@@ -103,20 +103,18 @@ Unit inspect_ptl(const Source& source, ModelInfo& info) {
   info.operators = file.operator_names();
   const std::set<std::string> classes = custom_classes_of(unit, file.unbuilt_objects);
   info.custom_classes.assign(classes.begin(), classes.end());
-  if (LITEVM_HAS_DELEGATES || LITEVM_HAS_DIAGNOSTICS) {
-    for (const std::string& backend : backends_of_ptl(unit)) info.backends.push_back(backend);
-  }
+  for (const std::string& backend : backends_of_ptl(unit)) info.backends.push_back(backend);
   for (const auto& [name, extra] : file.extra_files) info.extra_files[name] = extra.size;
   return unit;
 }
 
 Unit inspect_either(const Source& source, ModelInfo& info) {
-  if (!is_pte(source)) return inspect_ptl(source, info);
+  if (LITEVM_HAS_DIAGNOSTICS && !is_pte(source)) return inspect_ptl(source, info);
   require_pte();
   return inspect_pte(source, Recomposed::Yes, info).unit;
 }
 
-InspectedCode code_of(const Source& source, const LoadOptions& options) {
+InspectedCode compiled_code(const Source& source, const LoadOptions& options) {
   const bool optimized = options.optimize;
   InspectedCode code;
   std::vector<Value> unbuilt_objects;
@@ -137,9 +135,22 @@ InspectedCode code_of(const Source& source, const LoadOptions& options) {
   return code;
 }
 
+// Optimising runs some of the model's code, and whoever only looks at a file has set no limit.
+InspectedCode code_of(const Source& source, const LoadOptions& wanted) {
+  constexpr double kSeconds = 20;
+  LoadOptions options = wanted;
+  options.limits.time = kSeconds;
+  InspectedCode code;
+  while_loading(
+      source, [&] { code = compiled_code(source, options); }, options);
+  return code;
+}
+
 }  // namespace
 
 ModelInfo inspect(const Source& source) {
+  // An app asks this of a .pte to learn whether it needs a .ptd.
+  if (!LITEVM_HAS_PTE || !is_pte(source)) require_diagnostics("inspect this model");
   ModelInfo info;
   while_loading(source, [&] {
     const Unit unit = inspect_either(source, info);
@@ -160,10 +171,8 @@ ModelInfo inspect(const Source& source) {
 BackendShare backend_share(const Source& source, const std::string& backend) {
   require_diagnostics("inspect backends");
   const bool takes_all = backend == backends::kNative || backend == backends::kReference;
-  InspectedCode code;
-  while_loading(source, [&] {
-    code = code_of(source, {.backend = takes_all ? std::string(backends::kNative) : backend});
-  });
+  const InspectedCode code =
+      code_of(source, {.backend = takes_all ? std::string(backends::kNative) : backend});
   const Unit& unit = code.unit;
   const FrozenAttributes frozen(unit);
   BackendShare share;
@@ -185,8 +194,7 @@ BackendShare backend_share(const Source& source, const std::string& backend) {
 
 std::string disassemble(const Source& source, std::string_view method, bool optimized) {
   require_diagnostics("disassemble");
-  InspectedCode code;
-  while_loading(source, [&] { code = code_of(source, {.optimize = optimized}); });
+  const InspectedCode code = code_of(source, {.optimize = optimized});
   const Unit& unit = code.unit;
 
   std::string listing;

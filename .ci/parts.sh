@@ -143,13 +143,17 @@ part_architectures() {
   check_zoo
 }
 
-part_sanitizers() {
+build_sanitized() {
   install_debian_packages build sanitizers
   install_python_packages test
   step "Building with AddressSanitizer and UndefinedBehaviorSanitizer"
   cmake --preset asan --log-level=WARNING \
     -DLITEVM_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python"
   cmake --build --preset asan --parallel "$(nproc)"
+}
+
+part_sanitizers() {
+  build_sanitized
   ctest --preset asan --parallel "$(nproc)" --no-tests=error
   LITEVM_BUILD_DIR=$PWD/build/asan .venv/bin/python -m pytest -q tests/tools
   step "PyTorch's operator samples, and the tests in tests/oracle, under the sanitizers"
@@ -165,6 +169,13 @@ part_sanitizers() {
   check_zoo "${runner[@]}" --no-optimize
   generate_pte_zoo
   check_cases build/zoo_pte "${runner[@]}" --threads 2
+}
+
+part_fuzz() {
+  build_sanitized
+  step "Damaged models under the sanitizers"
+  LITEVM_DAMAGED_COPIES=10000 ctest --preset asan -R '^fuzz$' --no-tests=error
+  scripts/fuzz 60
 }
 
 part_benchmarks() {

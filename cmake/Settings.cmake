@@ -47,6 +47,8 @@ add_link_options(LINKER:$<IF:$<BOOL:${APPLE}>,-dead_strip,--gc-sections>)
 if(LITEVM_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+  # What libFuzzer needs, at little cost, so that one build serves the tests and the fuzzer.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fsanitize-coverage=inline-8bit-counters,pc-table>")
 endif()
 
 # Half of a typical source's compile time goes on these headers. clang-tidy does without, and so

@@ -35,6 +35,7 @@ if(LITEVM_TVM_FFI)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endif()
 
+add_subdirectory(fuzz)
 add_subdirectory(bindings/c)
 add_subdirectory(bindings/libtorch)
 if(LITEVM_BUILD_JAVA)

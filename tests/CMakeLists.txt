@@ -30,7 +30,8 @@ target_link_libraries(test_serializer PRIVATE litevm_flatbuffers)
 if(LITEVM_TVM_FFI)
   add_library(test_kernels MODULE fixtures/kernels/kernels.cpp)
   target_include_directories(test_kernels SYSTEM PRIVATE ${LITEVM_TVM_FFI}/include)
-  target_compile_options(test_kernels PRIVATE -O0)
+  # TVM's macros leave a parameter unused.
+  target_compile_options(test_kernels PRIVATE -O0 -Wno-unused-parameter)
   set_target_properties(test_kernels PROPERTIES PREFIX "" OUTPUT_NAME kernels
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endif()

@@ -97,7 +97,7 @@ def python_members(node, scope):
         yield f"python {scope}: class {node.name}"
         for member in node.body:
             for line in python_members(member, f"{scope}.{node.name}"):
-                if not re.search(r": _[a-z]", line.split("(")[0]):
+                if not re.search(r"^[^(]*: _[a-z]|_native", line):
                     yield line
 
 

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from litevm import _native
-from litevm.torch import _to_torch
+from litevm._torch_tensors import to_torch
 from oracle import COMPARED_OPERATORS, Raised, assert_same, copied, outcome
 
 BYTES = [torch.quint8, torch.qint8]
@@ -85,7 +85,7 @@ def other_engine():
 
 
 def call_litevm(name, *args):
-    return _native.call_operator(name, args, 0, _to_torch, torch.device)
+    return _native.call_operator(name, args, 0, to_torch, torch.device)
 
 
 def call_torch(name, *args):

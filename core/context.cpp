@@ -43,9 +43,18 @@ void Context::parallel_ranges(int64_t count, int64_t grain,
   const auto most = static_cast<int64_t>((may_stop_ ? 1024 : 4) * thread_count());
   const int64_t ranges = std::clamp<int64_t>(count / std::max<int64_t>(grain, 1), 1, most);
   const int64_t length = (count - 1) / ranges + 1;
+  // An expanded tensor has any number of elements at no cost, so even one range may never end.
+  constexpr int64_t kGrainsBetweenChecks = 256;
+  const int64_t step =
+      may_stop_ ? std::clamp<int64_t>(grain, 1, INT32_MAX) * kGrainsBetweenChecks : length;
   parallel_for((count - 1) / length + 1, [&](size_t task, size_t) {
-    const int64_t begin = static_cast<int64_t>(task) * length;
-    body(begin, begin + std::min(length, count - begin));
+    int64_t begin = static_cast<int64_t>(task) * length;
+    const int64_t end = begin + std::min(length, count - begin);
+    for (; end - begin > step; begin += step) {
+      body(begin, begin + step);
+      check_deadline();
+    }
+    body(begin, end);
   });
 }
 

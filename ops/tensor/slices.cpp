@@ -2,6 +2,7 @@
 
 #include "ops/tensor/slices.h"
 
+#include "core/budget.h"
 #include "core/copy.h"
 #include "core/out.h"
 #include "ops/tensor/views.h"
@@ -59,13 +60,17 @@ size_t axis_to_split(const Tensor& self, int64_t dim) {
 void check_piece_count(int64_t count) {
   LITEVM_CHECK_AS(Limit, count <= kMaxPieces,
                   "a tensor may be split into at most {} pieces, got {}", kMaxPieces, count);
+  Budget::check_fits(static_cast<uint64_t>(count) * sizeof(TensorImpl));
 }
 
 std::vector<Tensor> make_pieces(int64_t count, FunctionRef<Tensor(int64_t)> piece) {
   check_piece_count(count);
   std::vector<Tensor> pieces;
   pieces.reserve(count);
-  for (int64_t i = 0; i < count; ++i) pieces.push_back(piece(i));
+  for (int64_t i = 0; i < count; ++i) {
+    Budget::charge(sizeof(TensorImpl));
+    pieces.push_back(piece(i));
+  }
   return pieces;
 }
 

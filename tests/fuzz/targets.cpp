@@ -138,13 +138,13 @@ void read_debug_records(Bytes input) {
 }
 
 void read_data(Bytes input) {
-  for (const char* name : {"net_external.pte", "net_xnnpack_external.pte"}) {
-    const Source program = Source::file(std::filesystem::path(LITEVM_FIXTURES "/pte") / name);
-    try {
-      return load_and_run(program.bytes(), {Source::memory(input)}, true);
-    } catch (const Error&) {
-      continue;
-    }
+  const auto run = [&](const char* program) {
+    load_and_run(Source::file(program).bytes(), {Source::memory(input)}, true);
+  };
+  try {
+    run(LITEVM_FIXTURES "/pte/net_external.pte");
+  } catch (const Error&) {
+    run(LITEVM_FIXTURES "/pte/net_xnnpack_external.pte");
   }
 }
 

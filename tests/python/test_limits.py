@@ -23,7 +23,7 @@ def assert_stopped(model, cause, method, *arguments):
 
 
 @pytest.mark.parametrize("optimize", [False, True])
-@pytest.mark.parametrize("call", [("forward",), ("product", 6000)])
+@pytest.mark.parametrize("call", [("forward",), ("product", 6000), ("fill", 2**30)])
 def test_time(call, optimize):
     model = litevm.load(GREEDY, 2, optimize, limits={"time": 0.2}, simd="portable")
     assert_stopped(model, "the time limit", *call)
@@ -31,7 +31,14 @@ def test_time(call, optimize):
 
 @pytest.mark.parametrize("optimize", [False, True])
 @pytest.mark.parametrize(
-    "call", [("huge",), ("numbers", 10**9, 1000), ("numbers", 1, 10**7), ("words", 10**9)]
+    "call",
+    [
+        ("huge",),
+        ("numbers", 10**9, 1000),
+        ("numbers", 1, 10**7),
+        ("words", 10**9),
+        ("pieces", 10**6),
+    ],
 )
 def test_memory(call, optimize):
     model = litevm.load(GREEDY, 1, optimize, limits={"memory": 16 * MEGABYTE})

@@ -122,7 +122,7 @@ litevm_status litevm_delegate_names(litevm_value** names, litevm_error** error) 
   return guard_new(names, error, [] { return new_str_list(delegate_names()); });
 }
 
-bool litevm_delegate_is_available(const char* id) {
+bool litevm_is_delegate_available(const char* id) {
   if (!LITEVM_HAS_DELEGATES && !LITEVM_HAS_PTE) return false;
   bool is_available = false;
   guard(nullptr, [&] { is_available = is_delegate_available(required_text(id, "id")); });

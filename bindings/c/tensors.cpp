@@ -58,6 +58,18 @@ void check_size(size_t size, int64_t count, DType dtype) {
        name_of(dtype));
 }
 
+// Nothing overflows here: a Tensor cannot be made unless its bytes can be counted.
+void check_within(size_t size, const Tensor& tensor) {
+  if (tensor.numel() == 0) return;
+  const IntSpan shape = tensor.shape();
+  const IntSpan strides = tensor.strides();
+  int64_t last = 0;
+  for (size_t axis = 0; axis < shape.size(); ++axis) last += (shape[axis] - 1) * strides[axis];
+  const size_t needed = static_cast<size_t>(last + 1) * element_size(tensor.dtype());
+  if (needed > size)
+    fail(LITEVM_ERROR_ARGUMENT, "the shape and strides need %zu bytes, got %zu", needed, size);
+}
+
 Tensor converted(const Tensor& tensor, DType dtype) {
   if (dtype == tensor.dtype()) return tensor;
   if (!is_quantized(tensor.dtype()) && !is_quantized(dtype)) return tensor.to(dtype);
@@ -104,16 +116,18 @@ litevm_status litevm_tensor_from_copy(const void* data, size_t size, litevm_dtyp
   });
 }
 
-litevm_status litevm_tensor_from_memory(void* data, litevm_dtype dtype, const int64_t* shape,
-                                        const int64_t* strides, size_t rank, litevm_deleter deleter,
-                                        void* user_data, litevm_value** tensor,
-                                        litevm_error** error) {
+litevm_status litevm_tensor_from_memory(void* data, size_t size, litevm_dtype dtype,
+                                        const int64_t* shape, const int64_t* strides, size_t rank,
+                                        litevm_deleter deleter, void* user_data,
+                                        litevm_value** tensor, litevm_error** error) {
   UserData owner(deleter, user_data);
   return guard_new(tensor, error, [=, &owner] {
-    return new_handle(Tensor::from_memory(data, plain_dtype(dtype),
-                                          required_array(shape, rank, "shape"),
-                                          IntSpan(strides, strides == nullptr ? 0 : rank),
-                                          deleter == nullptr ? nullptr : share(std::move(owner))));
+    Tensor made =
+        Tensor::from_memory(data, plain_dtype(dtype), required_array(shape, rank, "shape"),
+                            IntSpan(strides, strides == nullptr ? 0 : rank),
+                            deleter == nullptr ? nullptr : share(std::move(owner)));
+    check_within(size, made);
+    return new_handle(std::move(made));
   });
 }
 

@@ -30,8 +30,8 @@ static bool classify(litevm_module* module, float* pixels, int32_t digits[kGuess
   litevm_value* values[kValues] = {NULL};
   const int64_t shape[] = {1, 1, kSide, kSide};
   const bool failed =
-      litevm_tensor_from_memory(pixels, LITEVM_DTYPE_FLOAT32, shape, NULL, 4, NULL, NULL,
-                                &values[kImage], error) ||
+      litevm_tensor_from_memory(pixels, sizeof(float) * kSide * kSide, LITEVM_DTYPE_FLOAT32, shape,
+                                NULL, 4, NULL, NULL, &values[kImage], error) ||
       litevm_module_forward(module, &values[kImage], 1, &values[kScores], error) ||
       // torch.topk(scores, count)
       litevm_value_from_int(kGuesses, &values[kCount], error) ||

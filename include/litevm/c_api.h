@@ -237,10 +237,11 @@ LITEVM_C_API litevm_status litevm_tensor_from_copy(const void* data, size_t size
                                                    size_t rank, litevm_value** tensor,
                                                    litevm_error** error);
 // Copies nothing. `data` must be aligned for its elements, and writable if the model writes to it.
-// `strides` is optional, counts elements and may not be negative. The memory must last until
-// `deleter` would be called: when the tensor and every view of it have gone, including any that a
-// model stores or returns.
-LITEVM_C_API litevm_status litevm_tensor_from_memory(void* data, litevm_dtype dtype,
+// Every element must lie within its `size` bytes, which may be more than are needed. `strides` is
+// optional, counts elements and may not be negative. The memory must last until `deleter` would be
+// called: when the tensor and every view of it have gone, including any that a model stores or
+// returns.
+LITEVM_C_API litevm_status litevm_tensor_from_memory(void* data, size_t size, litevm_dtype dtype,
                                                      const int64_t* shape, const int64_t* strides,
                                                      size_t rank, litevm_deleter deleter,
                                                      void* user_data, litevm_value** tensor,
@@ -547,7 +548,7 @@ LITEVM_C_API litevm_status litevm_register_delegate(const char* id,
 // Whether it had been registered. Modules that use it go on working.
 LITEVM_C_API bool litevm_unregister_delegate(const char* id);
 // False for an unknown id.
-LITEVM_C_API bool litevm_delegate_is_available(const char* id);
+LITEVM_C_API bool litevm_is_delegate_available(const char* id);
 // Makes a sorted list of str.
 LITEVM_C_API litevm_status litevm_delegate_names(litevm_value** names, litevm_error** error);
 

@@ -58,6 +58,17 @@ PIN(DTYPE_QUINT4X2, 16);
 PIN(LOG_PRINT, 0);
 PIN(LOG_WARNING, 1);
 
+PIN(REFUSAL_NONE, 0);
+PIN(REFUSAL_NOT_BUILT_IN, 1);
+PIN(REFUSAL_UNSUPPORTED_DEVICE, 2);
+PIN(REFUSAL_UNSUPPORTED_ARCHITECTURE, 3);
+PIN(REFUSAL_CANNOT_RUN_MODEL, 4);
+
+PIN(CHOICE_REASON, 0);
+PIN(CHOICE_BACKEND, 1);
+PIN(CHOICE_SIMD, 2);
+PIN(CHOICE_FILE, 3);
+
 // Replaces two numbers by what the model's forward() makes of them.
 bool forward_from_c(const char* path, float numbers[2], litevm_error** error) {
   const int64_t shape[] = {2};
@@ -68,8 +79,8 @@ bool forward_from_c(const char* path, float numbers[2], litevm_error** error) {
   const bool failed =
       litevm_program_load_file(path, NULL, &program, error) ||
       litevm_module_create(program, NULL, &module, error) ||
-      litevm_tensor_from_memory(numbers, LITEVM_DTYPE_FLOAT32, shape, NULL, 1, NULL, NULL, &input,
-                                error) ||
+      litevm_tensor_from_memory(numbers, 2 * sizeof(float), LITEVM_DTYPE_FLOAT32, shape, NULL, 1,
+                                NULL, NULL, &input, error) ||
       litevm_module_forward(module, &input, 1, &output, error) ||
       litevm_tensor_copy_to(output, LITEVM_DTYPE_FLOAT32, numbers, 2 * sizeof(float), error);
   litevm_program_release(program);

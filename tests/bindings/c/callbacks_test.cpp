@@ -89,8 +89,8 @@ TEST_CASE("a custom operator fails with its status and message, and the model's 
   float memory = 0;
   int deletions = 0;
   const Error error = failure_of([&](const Call& call) {
-    ok(litevm_tensor_from_memory, &memory, LITEVM_DTYPE_FLOAT32, nullptr, nullptr, 0,
-       count_deletion, &deletions, call.results);
+    ok(litevm_tensor_from_memory, &memory, sizeof(memory), LITEVM_DTYPE_FLOAT32, nullptr, nullptr,
+       0, count_deletion, &deletions, call.results);
     return litevm_fail(LITEVM_ERROR_VALUE, "too dark", call.error);
   });
   CHECK_ERROR(error, LITEVM_ERROR_VALUE, "app::scale: too dark\n");
@@ -205,7 +205,7 @@ TEST_CASE("a deleter that runs while a module closes may use its handle") {
   };
   float memory = 0;
   call(module, "keep",
-       {make(litevm_tensor_from_memory, &memory, LITEVM_DTYPE_FLOAT32, Ints{1}.data(), nullptr, 1,
-             use, static_cast<litevm_module*>(module))});
+       {make(litevm_tensor_from_memory, &memory, sizeof(memory), LITEVM_DTYPE_FLOAT32,
+             Ints{1}.data(), nullptr, 1, use, static_cast<litevm_module*>(module))});
   litevm_module_close(module);
 }

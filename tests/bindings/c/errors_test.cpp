@@ -173,7 +173,7 @@ TEST_CASE("a null argument to a function on values is an error") {
   CHECK_NULLS(litevm_value_item, AT(0, 2), ints({1}), 0, &out);
   CHECK_NULLS(litevm_tensor_zeros, AT(1, 3), dtype, &size, 1, &out);
   CHECK_NULLS(litevm_tensor_from_copy, AT(0, 3, 5), &number, 8, dtype, &size, 1, &out);
-  CHECK_NULLS(litevm_tensor_from_memory, AT(2, 7), &number, dtype, &size, nullptr, 1, nullptr,
+  CHECK_NULLS(litevm_tensor_from_memory, AT(3, 8), &number, 8, dtype, &size, nullptr, 1, nullptr,
               nullptr, &out);
   CHECK_NULLS(litevm_tensor_copy_to, AT(0, 2), tensor, dtype, &number, 8);
   CHECK_NULLS(litevm_tensor_dtype, AT(0, 1), tensor, &dtype);

@@ -229,7 +229,7 @@ TEST_CASE("a backend's failure names it, and only what was made is destroyed") {
   CHECK(demo.destroyed.empty());
 
   demo.is_available = false;
-  CHECK(!litevm_delegate_is_available("backend_demo"));
+  CHECK(!litevm_is_delegate_available("backend_demo"));
   CHECK_ERROR(failed_load(kComposite), LITEVM_ERROR_LOAD, "not available on this device");
 }
 
@@ -259,10 +259,10 @@ TEST_CASE("registering needs an id that is free, init and execute") {
   CHECK(deletions == 4);
 
   CHECK(strings_of(make(litevm_delegate_names)) == Strings{"XnnpackBackend", "backend_demo"});
-  CHECK(litevm_delegate_is_available("backend_demo"));
+  CHECK(litevm_is_delegate_available("backend_demo"));
   CHECK_NOTHROW(instantiate(load(kComposite)));
   CHECK(litevm_unregister_delegate("backend_demo"));
   CHECK(!litevm_unregister_delegate("backend_demo"));
   CHECK(!litevm_unregister_delegate(nullptr));
-  CHECK(!litevm_delegate_is_available(nullptr));
+  CHECK(!litevm_is_delegate_available(nullptr));
 }

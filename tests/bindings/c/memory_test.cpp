@@ -200,8 +200,8 @@ TEST_CASE("running out of memory while making values is an error, and leaks noth
            litevm_list_append(v[3], v[2], e) || litevm_dict_create("str", nullptr, &v[4], e) ||
            litevm_dict_set(v[4], v[0], v[3], e) || litevm_dict_values(v[4], &v[5], e) ||
            litevm_value_repr(v[5], &v[6], e) ||
-           litevm_tensor_from_memory(levels, LITEVM_DTYPE_UINT8, shape, strides, 2, ignore, nullptr,
-                                     &v[7], e) ||
+           litevm_tensor_from_memory(levels, sizeof(levels), LITEVM_DTYPE_UINT8, shape, strides, 2,
+                                     ignore, nullptr, &v[7], e) ||
            litevm_tensor_quantized(v[7], 0.5, 1, &v[8], e) ||
            litevm_tensor_copy_to(v[8], LITEVM_DTYPE_FLOAT32, numbers, sizeof(numbers), e) ||
            litevm_operator_call("aten::neg", &v[7], 1, nullptr, nullptr, &v[9], e) ||

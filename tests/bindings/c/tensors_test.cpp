@@ -1,6 +1,7 @@
 // Tensors: every dtype, the caller's memory, and copying out.
 
 #include <array>
+#include <span>
 
 #include "support.h"
 
@@ -22,9 +23,10 @@ std::vector<T> copied(const litevm_value* tensor, litevm_dtype dtype, size_t cou
   return result;
 }
 
-Value view_of(float* data, const Ints& shape, const Ints& strides, int* deletions = nullptr) {
-  return make(litevm_tensor_from_memory, data, LITEVM_DTYPE_FLOAT32, shape.data(),
-              strides.empty() ? nullptr : strides.data(), shape.size(),
+Value view_of(std::span<float> memory, const Ints& shape, const Ints& strides,
+              int* deletions = nullptr) {
+  return make(litevm_tensor_from_memory, memory.data(), memory.size_bytes(), LITEVM_DTYPE_FLOAT32,
+              shape.data(), strides.empty() ? nullptr : strides.data(), shape.size(),
               deletions == nullptr ? nullptr : count_deletion, deletions);
 }
 
@@ -74,7 +76,7 @@ TEST_CASE("tensors may have no dimensions, or no elements") {
   const Value number = floats({4}, {});
   CHECK(shape_of(number).empty());
   CHECK(floats_of(number) == Floats{4});
-  for (const Value& empty : {floats({}, {2, 0}), view_of(nullptr, {2, 0}, {})}) {
+  for (const Value& empty : {floats({}, {2, 0}), view_of({}, {2, 0}, {})}) {
     CHECK(shape_of(empty) == Ints{2, 0});
     ok(litevm_tensor_copy_to, empty, LITEVM_DTYPE_INT64, nullptr, 0);
   }
@@ -83,7 +85,7 @@ TEST_CASE("tensors may have no dimensions, or no elements") {
 TEST_CASE("a model reads and writes the caller's memory, through its strides") {
   const Module module = instantiate(load("api.ptl"));
   Floats memory{1, 2, 3, 4, 5, 6};
-  const Value columns = view_of(memory.data(), {2, 2}, {2, 3});
+  const Value columns = view_of(memory, {2, 2}, {2, 3});
   CHECK(get<void*>(litevm_tensor_data, columns) == memory.data());
   CHECK(strides_of(columns) == Ints{2, 3});
   memory[0] = 10;
@@ -96,7 +98,7 @@ TEST_CASE("the deleter runs once, when the last view of the memory has gone") {
   const Module module = instantiate(load("api.ptl"));
   Floats memory{1, 2};
   int deletions = 0;
-  call(module, "keep", {view_of(memory.data(), {2}, {}, &deletions)});
+  call(module, "keep", {view_of(memory, {2}, {}, &deletions)});
   CHECK(deletions == 0);
   litevm_module_close(module);
   CHECK(deletions == 1);
@@ -106,7 +108,7 @@ TEST_CASE("memory that cannot be a tensor is refused, and its deleter runs") {
   alignas(float) std::array<char, 16> memory{};
   const auto refusal = [](void* data, litevm_dtype dtype, const Ints& shape, const Ints& strides) {
     int deletions = 0;
-    Error error = failure(litevm_tensor_from_memory, data, dtype, shape.data(), strides.data(),
+    Error error = failure(litevm_tensor_from_memory, data, 12, dtype, shape.data(), strides.data(),
                           strides.size(), count_deletion, &deletions, Unmade());
     CHECK(deletions == 1);
     return error;
@@ -118,16 +120,18 @@ TEST_CASE("memory that cannot be a tensor is refused, and its deleter runs") {
   CHECK_ERROR(refusal(&memory, kFloat, {-1}, {1}), kArgument, "negative dimension");
   CHECK_ERROR(refusal(&memory, kFloat, {2}, {-1}), kArgument, "strides may not be negative");
   CHECK_ERROR(refusal(&memory, kFloat, {INT64_MAX, 3}, {0, 0}), kArgument, "too many elements");
+  CHECK_ERROR(refusal(&memory, kFloat, {4}, {1}), kArgument, "need 16 bytes, got 12");
+  CHECK_ERROR(refusal(&memory, kFloat, {2, 2}, {3, 1}), kArgument, "need 20 bytes, got 12");
   CHECK_ERROR(refusal(&memory, kFloat, {}, {1}), kArgument, "shape may not be NULL");
   CHECK_ERROR(refusal(&memory, LITEVM_DTYPE_QINT8, {1}, {1}), kArgument, "needs a scale");
 }
 
 TEST_CASE("copying out gives logical order, whatever the strides") {
   Floats memory{0, 1, 2, 3, 4, 5};
-  CHECK(floats_of(view_of(memory.data(), {3, 2}, {1, 3})) == Floats{0, 3, 1, 4, 2, 5});
-  CHECK(floats_of(view_of(memory.data(), {2, 2}, {0, 4})) == Floats{0, 4, 0, 4});
+  CHECK(floats_of(view_of(memory, {3, 2}, {1, 3})) == Floats{0, 3, 1, 4, 2, 5});
+  CHECK(floats_of(view_of(memory, {2, 2}, {0, 4})) == Floats{0, 4, 0, 4});
 
-  const Value pixels = view_of(memory.data(), {1, 3, 1, 2}, {6, 1, 6, 3});
+  const Value pixels = view_of(memory, {1, 3, 1, 2}, {6, 1, 6, 3});
   const Value result = call(instantiate(load("api.ptl")), "forward", {pixels, real(2)});
   CHECK(strides_of(result)[1] == 1);
   CHECK(floats_of(result) == Floats{0, 6, 2, 8, 4, 10});
@@ -153,7 +157,7 @@ TEST_CASE("a buffer of the wrong size is refused, and left as it was") {
                 LITEVM_ERROR_ARGUMENT, "is not the size");
   }
   // Its bytes would wrap round to 4.
-  const Value vast = view_of(buffer.data(), {int64_t{SIZE_MAX / 4 + 2}}, {0});
+  const Value vast = view_of(buffer, {int64_t{SIZE_MAX / 4 + 2}}, {0});
   CHECK_ERROR(failure(litevm_tensor_copy_to, vast, LITEVM_DTYPE_FLOAT32, buffer.data(), 4),
               LITEVM_ERROR_ARGUMENT, "is not the size");
   CHECK(buffer == Floats(4, 9));
@@ -196,8 +200,9 @@ TEST_CASE("a quantized tensor gives its parameters, its integers and its numbers
 
 TEST_CASE("a strided tensor can be quantized per channel") {
   std::vector<int8_t> levels{1, 2, 3, 4};
-  const Value integers = make(litevm_tensor_from_memory, levels.data(), LITEVM_DTYPE_INT8,
-                              Ints{2, 2}.data(), Ints{1, 2}.data(), 2, nullptr, nullptr);
+  const Value integers =
+      make(litevm_tensor_from_memory, levels.data(), levels.size(), LITEVM_DTYPE_INT8,
+           Ints{2, 2}.data(), Ints{1, 2}.data(), 2, nullptr, nullptr);
   const Value zero_points = vector_of(LITEVM_DTYPE_INT64, Ints{1, 0});
   const Value tensor =
       make(litevm_tensor_quantized_per_channel, integers, floats({0.5, 10}, {2}), zero_points, 0);

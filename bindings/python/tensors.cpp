@@ -19,8 +19,6 @@ namespace {
 using Code = nb::dlpack::dtype_code;
 using WritableArray = nb::ndarray<nb::device::cpu>;
 
-constexpr size_t kMaxNumpyRank = 64;
-
 struct SharedDType {
   DType ours;
   Code code;
@@ -107,11 +105,6 @@ nb::object export_tensor(const Tensor& tensor) {
     throw Error(ErrorKind::Value, "an array cannot hold the " +
                                       std::string(dtype_name(tensor.dtype())) +
                                       " tensor in the result; have the model dequantize it");
-  }
-  if (tensor.rank() > kMaxNumpyRank) {
-    throw Error(ErrorKind::Limit, "an array has at most " + std::to_string(kMaxNumpyRank) +
-                                      " dimensions, but a tensor in the result has " +
-                                      std::to_string(tensor.rank()));
   }
   // A view of its own, since the model may later point its tensor at other storage.
   const Tensor* view =

@@ -44,12 +44,17 @@ def test_a_failed_call_is_profiled_and_events_are_limited(model):
     assert profile.dropped_events == sum(total.runs for total in profile.by_operator) > 0
 
 
-def test_misuse_is_refused(model):
+def test_misuse_is_refused(model, tmp_path):
+    earlier = tmp_path / "trace.json"
+    earlier.write_text("old")
     with model.profile() as profile:
         with pytest.raises(RuntimeError, match="only after"):
             profile.table()
+        with pytest.raises(RuntimeError, match="only after"):
+            profile.save(earlier)
         with pytest.raises(litevm.Error, match="already being profiled"), model.profile():
             pass
     assert json.loads(profile.chrome_trace())["traceEvents"] == []
+    assert earlier.read_text() == "old"
     with pytest.raises(ValueError, match="max_events"), model.profile(-1):
         pass

@@ -17,7 +17,7 @@ from litevm._delegates import (
 from litevm._errors import Error, Frame, ScriptError
 from litevm._files import convert
 from litevm._module import Module, export_operator_list, load, simd_targets
-from litevm._profile import Profile
+from litevm._profile import Profile, ProfileEvent, ProfileTotal
 
 __all__ = [
     "Choice",
@@ -27,6 +27,8 @@ __all__ = [
     "Frame",
     "Module",
     "Profile",
+    "ProfileEvent",
+    "ProfileTotal",
     "ScriptError",
     "backend_names",
     "choose_backend",

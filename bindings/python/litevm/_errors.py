@@ -34,6 +34,16 @@ class Error(RuntimeError):
 
     __module__ = "litevm"
 
+    kind: ErrorKind
+    message: str
+    operator: str
+    raised_class: str
+    method: str
+    module_path: str
+    hierarchy: str
+    frames: tuple[Frame, ...]
+    traceback: str
+
     def __init__(
         self,
         report: str,

@@ -1,12 +1,17 @@
 """Where a model's calls spent their time."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from pathlib import Path
 
 from litevm import _files, _native
 
 
-class ProfileEvent(NamedTuple):
+# These are not tuples, which could never gain a field without breaking whoever unpacks them.
+@dataclass(frozen=True)
+class ProfileEvent:
     """One run of an operator, or of several as one, or one call of a method."""
+
+    __module__ = "litevm"
 
     name: str
     is_call: bool
@@ -19,8 +24,11 @@ class ProfileEvent(NamedTuple):
     source: str
 
 
-class ProfileTotal(NamedTuple):
+@dataclass(frozen=True)
+class ProfileTotal:
     """The sum over one operator, one module without its submodules, or all calls."""
+
+    __module__ = "litevm"
 
     name: str
     runs: int
@@ -78,6 +86,4 @@ class Profile:
 
     def save(self, path: _files.FilePath) -> None:
         """Write `chrome_trace()` to a file."""
-        # Importing pathlib would add a third to the time that importing litevm takes.
-        with open(_files.checked_path(path), "w", encoding="utf-8") as file:  # noqa: PTH123
-            file.write(self.chrome_trace())
+        Path(_files.checked_path(path)).write_text(self.chrome_trace(), encoding="utf-8")

@@ -20,7 +20,7 @@ from litevm._errors import Error
 from litevm._files import DataSources, FilePath
 from litevm._kernels import KernelPaths
 from litevm._method_meta import MethodMeta, TensorInfo
-from litevm._module import Module, thread_count
+from litevm._module import Module, instantiate, thread_count
 from litevm._options import Limits, load_options
 
 __all__ = [
@@ -161,7 +161,7 @@ class Program:
         if names not in self._compiled:
             indices = [self._indices[name] for name in names]
             self._compiled[names] = self._file.load(indices, self._options)
-        return Module(_native.Instance(self._compiled[names], self._threads, None))
+        return instantiate(self._compiled[names], self._threads, seed=None)
 
     def _undefined(self, name: object) -> str:
         methods = ", ".join(self._indices) or "no methods"
@@ -192,6 +192,9 @@ class OperatorRegistry:
 
 class Runtime:
     """Loads programs. `Runtime.get()` gives the one that the process needs."""
+
+    backend_registry: BackendRegistry
+    operator_registry: OperatorRegistry
 
     def __init__(self) -> None:
         self.backend_registry = BackendRegistry()

@@ -8,8 +8,7 @@
 //   Bool, Long, Double            one word; for a Double, its bits
 //   String                        the index of a byte[] of UTF-8
 //   Tensor                        the codes of its dtype and memory format, its rank, each size,
-//   and
-//                                 the index of a primitive array. In an argument a word comes
+//                                 and the index of a primitive array. In an argument a word comes
 //                                 before the index: 1 if the part is a direct buffer instead
 //   Tuple, List                   a count, and that many values
 //   BoolList ... TensorList       a count, and that many values without their codes

@@ -20,6 +20,7 @@ public class KernelsTest {
     String model = System.getProperty("example");
     assertRefused("compiled::exp_add", () -> Module.load(model));
     assertRefused("absent.so", () -> Module.loadKernels("absent.so"));
+    assertRefused("NUL", () -> Module.loadKernels(System.getProperty("kernels") + "\0.txt"));
 
     Module.loadKernels(System.getProperty("kernels"));
     IValue x = IValue.from(Tensor.fromBlob(new float[] {0, 1}, new long[] {1, 2}));

@@ -60,7 +60,7 @@ public class Module {
    * Lets every model that is loaded later run its custom operators on a TVM FFI library. This runs
    * the library's code.
    */
-  public static void loadKernels(String libraryPath) { Jni.loadKernels(Jni.utf8(libraryPath)); }
+  public static void loadKernels(String libraryPath) { Jni.loadKernels(nativePath(libraryPath)); }
 
   /**
    * Sets a limit for every model that is loaded later.
@@ -106,11 +106,14 @@ public class Module {
     threads = count;
   }
 
-  private static void addFile(long files, String path) {
+  private static void addFile(long files, String path) { Jni.addFile(files, nativePath(path)); }
+
+  // The system would stop at a NUL, and open another file than the one that was named.
+  private static byte[] nativePath(String path) {
     if (path.indexOf('\0') >= 0) {
-      throw new IllegalArgumentException("A model's path cannot contain NUL");
+      throw new IllegalArgumentException("A path cannot contain NUL");
     }
-    Jni.addFile(files, Jni.utf8(path));
+    return Jni.utf8(path);
   }
 
   private void readExtraFiles(Map<String, String> files) {

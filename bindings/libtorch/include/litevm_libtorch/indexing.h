@@ -5,6 +5,10 @@
 
 #include "factories.h"
 
+namespace c10::glue {
+struct Indexed;
+}
+
 namespace at::indexing {
 
 inline constexpr std::nullopt_t None = std::nullopt;
@@ -15,38 +19,44 @@ inline constexpr EllipsisIndexType Ellipsis;
 struct Slice {
   Slice(std::optional<int64_t> first = {}, std::optional<int64_t> last = {},
         std::optional<int64_t> by = {})
-      : start(first), stop(last), step(by.value_or(1)) {}
+      : start_(first), stop_(last), step_(by.value_or(1)) {}
 
-  std::optional<int64_t> start, stop;
-  int64_t step;
+ private:
+  friend struct c10::glue::Indexed;
+  std::optional<int64_t> start_, stop_;
+  int64_t step_;
 };
 
 struct TensorIndex {
   TensorIndex(std::nullopt_t) {}
-  TensorIndex(EllipsisIndexType) : choice(Ellipsis) {}
-  TensorIndex(const char* dots) : choice(Ellipsis) {
+  TensorIndex(EllipsisIndexType) : choice_(Ellipsis) {}
+  TensorIndex(const char* dots) : choice_(Ellipsis) {
     TORCH_CHECK(dots != nullptr && std::string_view(dots) == "...",
                 "the only text index is \"...\"");
   }
   template <class T, std::enable_if_t<std::is_integral_v<T> && !std::is_same_v<T, bool>, int> = 0>
-  TensorIndex(T position) : choice(static_cast<int64_t>(position)) {}
-  TensorIndex(Slice slice) : choice(slice) {}
-  TensorIndex(const Tensor& positions) : choice(positions) {
+  TensorIndex(T position) : choice_(static_cast<int64_t>(position)) {}
+  TensorIndex(Slice slice) : choice_(slice) {}
+  TensorIndex(const Tensor& positions) : choice_(positions) {
     if (positions.dim() == 0 && !is_mask(positions) && !positions.is_floating_point())
-      choice = positions.item<int64_t>();
+      choice_ = positions.item<int64_t>();
   }
+
+ private:
+  friend struct c10::glue::Indexed;
 
   static bool is_mask(const Tensor& positions) {
     return positions.scalar_type() == c10::kBool || positions.scalar_type() == c10::kByte;
   }
   // How many of the tensor's dimensions this addresses.
   int64_t width() const {
-    if (const Tensor* positions = std::get_if<Tensor>(&choice))
+    if (const Tensor* positions = std::get_if<Tensor>(&choice_))
       return is_mask(*positions) ? positions->dim() : 1;
-    return std::holds_alternative<int64_t>(choice) || std::holds_alternative<Slice>(choice) ? 1 : 0;
+    return std::holds_alternative<int64_t>(choice_) || std::holds_alternative<Slice>(choice_) ? 1
+                                                                                              : 0;
   }
 
-  std::variant<std::monostate, EllipsisIndexType, int64_t, Slice, Tensor> choice;
+  std::variant<std::monostate, EllipsisIndexType, int64_t, Slice, Tensor> choice_;
 };
 
 }  // namespace at::indexing
@@ -64,11 +74,11 @@ struct Indexed {
 
     int64_t dim = 0;
     for (const auto& index : indices) {
-      const auto& choice = index.choice;
+      const auto& choice = index.choice_;
       if (const auto* position = std::get_if<int64_t>(&choice)) {
         view = view.select(dim, *position);
       } else if (const auto* slice = std::get_if<at::indexing::Slice>(&choice)) {
-        view = view.slice(dim++, slice->start, slice->stop, slice->step);
+        view = view.slice(dim++, slice->start_, slice->stop_, slice->step_);
         tensors.emplace_back();
       } else if (const auto* positions = std::get_if<at::Tensor>(&choice)) {
         if (index.width() > 0) {

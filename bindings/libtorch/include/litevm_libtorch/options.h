@@ -304,8 +304,8 @@ inline std::vector<int64_t> channels_last_strides(IntArrayRef sizes, size_t rank
   TORCH_CHECK(sizes.size() == rank, "this channels-last format needs ", rank,
               " dimensions, got the sizes ", sizes);
   std::vector<int64_t> strides(rank, 1);
-  uint64_t step =
-      static_cast<uint64_t>(sizes[1]);  // Absurd sizes wrap here, and are refused later.
+  // Absurd sizes wrap here, and are refused later.
+  uint64_t step = static_cast<uint64_t>(sizes[1]);
   for (size_t axis = rank - 1; axis >= 2; --axis) {
     strides[axis] = static_cast<int64_t>(step);
     step *= static_cast<uint64_t>(sizes[axis]);

@@ -67,9 +67,6 @@ endif()
 litevm_add_dependency(highway HEADER hwy/highway.h
   URL https://github.com/google/highway/archive/1.0.3.tar.gz
   SHA256 566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e)
-if(NOT highway_source)
-  target_compile_options(litevm_highway INTERFACE -DHWY_SHARED_DEFINE)
-endif()
 
 litevm_add_dependency(kissfft HEADER kissfft/kissfft.hh
   URL https://github.com/mborgerding/kissfft/archive/refs/tags/131.1.0.tar.gz

@@ -13,6 +13,9 @@ namespace litevm {
 // "[1, 3, 224, 224]"
 std::string shape_text(IntSpan shape);
 
+// Adds to a list in a message, after `separator` unless the list is empty.
+void add_to_list(std::string& list, std::string_view item, const char* separator = ", ");
+
 // Lets messages quote shapes, dtypes, types and values without fmt's heavier headers.
 template <class T>
 decltype(auto) printable(const T& value) {

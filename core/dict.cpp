@@ -113,6 +113,7 @@ std::vector<std::pair<Value, Value>> Dict::items() const {
 }
 
 const std::pair<Value, Value>& Dict::front() const {
+  LITEVM_CHECK_AS(Index, size() > 0, "the dict is empty");
   return table_->entries.front();
 }
 

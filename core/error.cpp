@@ -36,12 +36,14 @@ const ErrorSite& Error::site() const noexcept {
 }
 
 std::string shape_text(IntSpan shape) {
-  std::string result = "[";
-  for (const int64_t size : shape) {
-    if (result.size() > 1) result += ", ";
-    result += std::to_string(size);
-  }
-  return result + "]";
+  std::string sizes;
+  for (const int64_t size : shape) add_to_list(sizes, std::to_string(size));
+  return text("[{}]", sizes);
+}
+
+void add_to_list(std::string& list, std::string_view item, const char* separator) {
+  if (!list.empty()) list += separator;
+  list += item;
 }
 
 void throw_formatted(ErrorKind kind, fmt::string_view format, fmt::format_args args) {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/budget.h"
-#include "core/object.h"
+#include "core/check.h"
 #include "core/value_walk.h"
 
 namespace litevm {
@@ -20,12 +20,7 @@ void check_nesting(std::span<const Value> roots) {
   for (const Value& root : roots) reach(root);
   for (uint64_t depth = 1; !next.empty(); ++depth) {
     LITEVM_CHECK_AS(Limit, depth <= most, "values are nested more than {} deep", most);
-    for (const Value& container : std::exchange(next, {})) {
-      for_each_item(container, reach);
-      if (!container.is_object()) continue;
-      for (const Value& slot : container.as_object().slots) reach(slot);
-      if (const auto& state = container.as_object().saved_state) reach(*state);
-    }
+    for (const Value& container : std::exchange(next, {})) for_each_part(container, reach);
   }
 }
 

@@ -26,9 +26,10 @@ Activation Boxing<Activation>::unbox_at(Context& context, Arguments arguments, s
   const Tensor& tensor = arguments[index].as_tensor();
   check_not_nested(tensor);
   if (is_relaid(tensor)) settle_if_overlapping(context, tensor, arguments);
-  if (arguments.is_updated(index)) return {tensor, Activation::Reuse::Intended};
+  const Ownership ownership = arguments.ownership();
+  if (ownership.is_updated(index)) return {tensor, Activation::Reuse::Intended};
   const bool is_spare =
-      arguments.is_expiring(index) && has_one_owner(tensor) && !is_channel_slice(tensor);
+      ownership.is_expiring(index) && has_one_owner(tensor) && !is_channel_slice(tensor);
   return {tensor, is_spare ? Activation::Reuse::Allowed : Activation::Reuse::No};
 }
 

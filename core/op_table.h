@@ -28,6 +28,9 @@
 
 namespace litevm {
 
+using detail::boxed;
+using detail::BoxedOperator;
+
 // What must be known about an operator and cannot be read from its schema.
 enum class Trait : uint8_t {
   // It draws random numbers or does I/O, so it must run each time.

@@ -132,7 +132,8 @@ bool Operator::starts_quantized(const Arguments& arguments) {
 
 void Operator::invoke_in_place(Context& context, Arguments arguments, Value* results) const {
   const Tensor& self = arguments[0].as_tensor();
-  function_for(arguments)(context, Arguments(arguments.pointers(), 0, true), results);
+  function_for(arguments)(context, Arguments(arguments.pointers(), {.updates_first = true}),
+                          results);
   const Tensor& result = results[0].as_tensor();
   if (result.is(self)) return;
   LITEVM_CHECK(result.shape() == self.shape(),
@@ -180,13 +181,11 @@ Registry::Registry(std::span<const OpTable* const> tables, QuantizedRows quantiz
     for (const ClassRow& row : table->classes) classes_.push_back(&row);
     for (const OpRow& row : table->operators) {
       if (row.has(Trait::ForQuantized)) {
-        const bool is_new = quantized_rows_.emplace(row.schema, &row).second;
-        LITEVM_CHECK_AS(Load, is_new, "operator {} has two quantized forms", row.schema);
+        add(quantized_rows_, std::string(row.schema), row, Operator::Form::Plain);
         continue;
       }
       for_each_form(row, [&](std::string name, Operator::Form form) {
-        const auto [entry, is_new] = operators_.try_emplace(std::move(name), &row, form);
-        LITEVM_CHECK_AS(Load, is_new, "operator {} is declared twice", entry->first);
+        add(operators_, std::move(name), row, form);
       });
     }
   }
@@ -203,20 +202,35 @@ Registry::Registry(Registry whole, FunctionRef<bool(const OpRow&)> keeps_operato
 
 Registry::Registry(const Registry& base, std::span<const CustomOperator> custom) : base_(&base) {
   for (const CustomOperator& each : custom) {
-    const auto added = std::make_shared<const Operator>(each);
-    const auto [entry, is_new] = custom_.emplace(added->schema().full_name(), added);
-    LITEVM_CHECK_AS(Load, is_new, "the custom operator {} is given twice", entry->first);
+    std::shared_ptr<const Operator> added = std::make_shared<Operator>(each);
+    const std::string name = added->schema().full_name();
+    LITEVM_CHECK_AS(Load, !find_custom(name), "the custom operator {} is given twice", name);
+    custom_.push_back(std::move(added));
   }
+}
+
+void Registry::add(Rows& rows, std::string name, const OpRow& row, Operator::Form form) {
+  const auto [entry, is_new] = rows.try_emplace(std::move(name), &row, form);
+  LITEVM_CHECK_AS(Load, is_new, "operator {} is declared twice", entry->first);
+}
+
+// An app has few.
+std::shared_ptr<const Operator> Registry::find_custom(const std::string& name) const {
+  for (const std::shared_ptr<const Operator>& each : custom_) {
+    if (name.starts_with(each->schema().name) && name == each->schema().full_name()) return each;
+  }
+  return nullptr;
 }
 
 const OpRow* Registry::quantized_row_for(const OpRow& row) const {
   if (quantized_ == QuantizedRows::LeftOut) return &kRefusalRow;
-  const auto found = quantized_rows_.find(row.name());
-  return found == quantized_rows_.end() ? nullptr : found->second;
+  const auto found = quantized_rows_.find(std::string(row.name()));
+  return found == quantized_rows_.end() ? nullptr : found->second.first;
 }
 
 std::shared_ptr<const Operator> Registry::find(const std::string& name) const {
-  if (base_ != nullptr) return custom_.contains(name) ? custom_.at(name) : base_->find(name);
+  if (std::shared_ptr<const Operator> custom = find_custom(name)) return custom;
+  if (base_ != nullptr) return base_->find(name);
   const auto found = operators_.find(name);
   if (found == operators_.end()) return nullptr;
   const auto [row, form] = found->second;
@@ -228,7 +242,7 @@ bool Registry::takes_quantized_tensors() const {
 }
 
 bool Registry::contains(const std::string& name) const {
-  if (base_ != nullptr) return custom_.contains(name) || base_->contains(name);
+  if (base_ != nullptr) return find_custom(name) || base_->contains(name);
   return operators_.contains(name);
 }
 

@@ -83,13 +83,17 @@ class Registry {
   std::vector<std::string> names() const;
 
  private:
+  using Rows = std::unordered_map<std::string, std::pair<const OpRow*, Operator::Form>>;
+
+  static void add(Rows& rows, std::string name, const OpRow& row, Operator::Form form);
   const OpRow* quantized_row_for(const OpRow& row) const;
+  std::shared_ptr<const Operator> find_custom(const std::string& name) const;
 
   const Registry* base_ = nullptr;
   QuantizedRows quantized_ = QuantizedRows::Kept;
-  std::unordered_map<std::string, std::pair<const OpRow*, Operator::Form>> operators_;
-  std::unordered_map<std::string_view, const OpRow*> quantized_rows_;
-  std::unordered_map<std::string, std::shared_ptr<const Operator>> custom_;
+  Rows operators_;
+  Rows quantized_rows_;
+  std::vector<std::shared_ptr<const Operator>> custom_;
   std::vector<const ClassRow*> classes_;
 };
 

@@ -131,14 +131,16 @@ std::string Type::str() const {
                        return each.kind == kind_;
                      })->name);
   if (!parts_) return result;
-  const char* separator = "[";
-  for (const Type& argument : arguments())
-    result += std::exchange(separator, ", ") + argument.str();
-  return result + (arguments().empty() ? "[()]" : "]");
+  std::string inner;
+  for (const Type& argument : arguments()) add_to_list(inner, argument.str());
+  if (arguments().empty()) inner = "()";
+  return text("{}[{}]", result, inner);
 }
 
 bool Type::accepts(const Value& value) const {
   const std::span<const Type> inner = arguments();
+  // Containers that share their items unfold exponentially.
+  if (value.kind() >= ValueKind::List) Budget::check_time();
   // A container kind given without arguments says nothing about the contents.
   const auto holds = [&](size_t index, const Value& item) {
     return index >= inner.size() || inner[index].accepts(item);

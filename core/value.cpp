@@ -56,6 +56,7 @@ Type type_within(const Value& value, int& budget) {
   const Tuple& tuple = value.as_tuple();
   if (tuple.named_type().kind() == TypeKind::Tuple) return tuple.named_type();
   if (--budget < 0) return TypeKind::Any;
+  Budget::charge(tuple.size() * sizeof(Type));
   std::vector<Type> elements;
   for (const Value& item : tuple) elements.push_back(type_within(item, budget));
   return {TypeKind::Tuple, std::move(elements)};

@@ -30,6 +30,13 @@ void for_each_item(const Value& value, FunctionRef<void(const Value&)> visit) {
   }
 }
 
+void for_each_part(const Value& value, FunctionRef<void(const Value&)> visit) {
+  if (!value.is_object()) return for_each_item(value, visit);
+  const Object& object = value.as_object();
+  for (const Value& slot : object.slots) visit(slot);
+  if (object.saved_state) visit(*object.saved_state);
+}
+
 void walk(std::span<const Value> roots, Objects objects, FunctionRef<void(const Value&)> visit) {
   std::vector<Value> pending;
   std::unordered_set<const void*> seen;
@@ -46,12 +53,7 @@ void walk(std::span<const Value> roots, Objects objects, FunctionRef<void(const 
     const Value container = std::move(pending.back());
     pending.pop_back();
     visit(container);
-    for_each_item(container, reach);
-    if (container.is_object() && objects == Objects::Enter) {
-      const Object& object = container.as_object();
-      for (const Value& slot : object.slots) reach(slot);
-      if (object.saved_state) reach(*object.saved_state);
-    }
+    if (objects == Objects::Enter || !container.is_object()) for_each_part(container, reach);
   }
 }
 

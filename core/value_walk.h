@@ -19,6 +19,9 @@ const void* identity_of(const Value& value);
 // Visits what a list, tuple or dict holds directly, keys included. Other values hold nothing.
 void for_each_item(const Value& value, FunctionRef<void(const Value&)> visit);
 
+// The same, and an object's slots and saved state.
+void for_each_part(const Value& value, FunctionRef<void(const Value&)> visit);
+
 enum class Objects : bool { Skip, Enter };
 
 // Visits the roots and all that they hold, each container once, without recursion.

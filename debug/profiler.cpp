@@ -18,7 +18,7 @@ std::string shortened(std::string_view name) {
                                      : std::string(name.substr(0, kLongestName)) + "...";
 }
 
-void add_shapes(ProfileEvent::Shapes& shapes, const Value& value) {
+void add_shapes(Shapes& shapes, const Value& value) {
   std::span<const Value> items(&value, 1);
   if (value.is_list()) items = value.as_list().items();
   for (const Value& item : items.first(std::min(items.size(), kMostShapes))) {

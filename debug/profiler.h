@@ -73,7 +73,7 @@ class Profiler {
 
   const Place* running_ = nullptr;
   std::chrono::nanoseconds started_{};
-  ProfileEvent::Shapes input_shapes_;
+  Shapes input_shapes_;
 };
 
 }  // namespace litevm

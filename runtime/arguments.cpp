@@ -27,13 +27,13 @@ std::string describe(const Value& value) {
 }  // namespace
 
 std::string MethodSignature::str() const {
-  std::string result_text = name + "(";
-  const char* separator = "";
+  std::string list;
   for (const Parameter& parameter : parameters) {
-    result_text += text("{}{}: {}", std::exchange(separator, ", "), parameter.name, parameter.type);
-    if (parameter.default_value) result_text += " = " + parameter.default_value->repr();
+    add_to_list(list, parameter.name);
+    list.append(": ").append(parameter.type.str());
+    if (parameter.default_value) list.append(" = ").append(parameter.default_value->repr());
   }
-  return result_text + ") -> " + result.str();
+  return text("{}({}) -> {}", name, list, result.str());
 }
 
 std::vector<Value> bind_arguments(const Context& context, const MethodSignature& signature,

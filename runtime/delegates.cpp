@@ -145,7 +145,7 @@ std::string describe_missing_backends(const Unit& unit, const std::optional<Sele
   std::string needs;
   for (const std::string& id : needed) {
     if (const char* const fault = fault_of(id, find_backend(id)))
-      needs += text("{}the backend '{}', {}", needs.empty() ? "" : "; and ", id, fault);
+      add_to_list(needs, text("the backend '{}', {}", id, fault), "; and ");
   }
   return needs;
 }

@@ -2,14 +2,13 @@
 #include <litevm/inspect.h>
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "bytecode/assembly.h"
 #include "bytecode/passes/freeze.h"
 #include "bytecode/verifier.h"
-#include "core/value_walk.h"
 #include "ops/builtin.h"
 #include "runtime/backends/registry.h"
+#include "runtime/module_tree.h"
 #include "runtime/optional_parts.h"
 #include "runtime/program_state.h"
 #include "runtime/pte_loading.h"
@@ -17,53 +16,9 @@
 #include "serializer/debug_records.h"
 #include "serializer/lowering.h"
 #include "serializer/ptl_backends.h"
-#include "serializer/zip_model.h"
 
 namespace litevm {
 namespace {
-
-size_t count_weight_bytes(std::span<const Value> values, Objects objects) {
-  std::unordered_set<const Storage*> seen;
-  size_t bytes = 0;
-  walk(values, objects, [&](const Value& part) {
-    if (part.is_tensor() && seen.insert(&storage_of(part.as_tensor())).second) {
-      bytes += storage_of(part.as_tensor()).size();
-    }
-  });
-  return bytes;
-}
-
-class ModuleTree {
- public:
-  std::vector<SubmoduleInfo> list(const Value& root) {
-    add(root.as_object(), "", 0);
-    return std::move(modules_);
-  }
-
- private:
-  static bool is_submodule(const Value& value) {
-    return value.is_object() && value.as_object().native == nullptr &&
-           !is_custom_class(value.as_object().class_name);
-  }
-
-  void add(const Object& module, const std::string& path, size_t depth) {
-    if (depth > kMaxValueDepth || !seen_.insert(&module).second) return;
-    std::vector<Value> own;
-    std::copy_if(module.slots.begin(), module.slots.end(), std::back_inserter(own),
-                 [](const Value& each) { return !is_submodule(each); });
-    if (module.saved_state) own.push_back(*module.saved_state);
-    modules_.push_back({path, std::string(last_component(module.class_name)), depth,
-                        count_weight_bytes(own, Objects::Enter)});
-    for (size_t i = 0; i < module.slot_names.size(); ++i) {
-      if (!is_submodule(module.slots[i])) continue;
-      add(module.slots[i].as_object(), (path.empty() ? "" : path + ".") + module.slot_names[i],
-          depth + 1);
-    }
-  }
-
-  std::vector<SubmoduleInfo> modules_;
-  std::unordered_set<const Object*> seen_;
-};
 
 std::optional<SourceFrame> innermost_frame(const DebugInfo& debug, const Function& function,
                                            const Instruction& instruction, std::string& path) {
@@ -157,8 +112,8 @@ ModelInfo inspect(const Source& source) {
     std::vector<Value> stored = unit.constants;
     stored.push_back(unit.root);
     info.methods = method_signatures(unit);
-    info.modules = ModuleTree().list(unit.root);
-    info.weight_bytes = count_weight_bytes(stored, Objects::Enter);
+    info.modules = list_modules(unit.root);
+    info.weight_bytes = count_weight_bytes(stored);
     info.has_quantized_tensors = holds_quantized_tensors(unit);
     for (const OperatorEntry& entry : unit.operators) {
       if (entry.resolved == nullptr) info.missing_operators.push_back(entry.name);

@@ -22,10 +22,9 @@ double milliseconds(nanoseconds time) {
 }
 
 // As one string, since viewers spread a nested array over a line for each number.
-std::string shapes_json(const ProfileEvent::Shapes& shapes) {
+std::string shapes_json(const Shapes& shapes) {
   std::string result;
-  for (const std::vector<int64_t>& shape : shapes)
-    result += (result.empty() ? "" : ", ") + shape_text(shape);
+  for (const std::vector<int64_t>& shape : shapes) add_to_list(result, shape_text(shape));
   return json_string(result);
 }
 

@@ -43,10 +43,9 @@ std::vector<MethodSignature> method_signatures(const Unit& unit) {
 
 void fail_unknown_method(std::string_view name, const std::vector<MethodSignature>& methods) {
   std::string names;
-  for (const MethodSignature& method : methods)
-    names += names.empty() ? method.name : ", " + method.name;
-  fail(ErrorKind::Argument, "Method '{}' is not defined. The model has: {}", name,
-       names.empty() ? "no methods" : names);
+  for (const MethodSignature& method : methods) add_to_list(names, method.name);
+  if (names.empty()) names = "no methods";
+  fail(ErrorKind::Argument, "Method '{}' is not defined. The model has: {}", name, names);
 }
 
 AvailableOperators::AvailableOperators(const LoadOptions& options, std::string_view format,

@@ -12,16 +12,14 @@ namespace {
 
 std::string joined(const std::set<std::string>& names) {
   std::string line;
-  for (const std::string& name : names) line += line.empty() ? name : ", " + name;
+  for (const std::string& name : names) add_to_list(line, name);
   return line;
 }
 
 [[noreturn]] void refuse(const std::set<std::string>& operators,
                          const std::set<std::string>& classes = {}, bool lacks_quantized = false,
                          std::string needs = {}) {
-  const auto add = [&](const std::string& need) {
-    needs += needs.empty() ? need : "; and " + need;
-  };
+  const auto add = [&](std::string_view need) { add_to_list(needs, need, "; and "); };
   if (!operators.empty())
     add(text("{} operator(s) that this build lacks: {}", operators.size(), joined(operators)));
   if (!classes.empty())

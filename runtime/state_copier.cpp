@@ -42,8 +42,11 @@ Value StateCopier::copy(const Value& value, int depth) {
 
 Tensor StateCopier::copy_tensor(const Tensor& tensor) {
   const TensorImpl& original = TensorImpl::of(tensor);
-  Ref<Storage>& storage = storages_[original.storage.get()];
-  if (!storage) {
+  Value& sharer = copies_[original.storage.get()];
+  Ref<Storage> storage;
+  if (sharer.is_tensor()) {
+    storage = TensorImpl::of(sharer.as_tensor()).storage;
+  } else {
     storage = context_.allocate(original.storage->size(), Lifetime::Program);
     std::copy_n(original.storage->data(), storage->size(), storage->data());
   }
@@ -51,6 +54,7 @@ Tensor StateCopier::copy_tensor(const Tensor& tensor) {
       TensorImpl::make(storage, original.dtype, original.shape, original.strides, original.offset);
   TensorImpl::of(result).quantization = original.quantization;
   TensorImpl::of(result).nested_lengths = original.nested_lengths;
+  sharer = result;
   return result;
 }
 

@@ -24,8 +24,8 @@ class StateCopier {
 
   const Context& context_;
   const MutableState& state_;
+  // By identity. A storage's entry is a tensor in its copy.
   std::unordered_map<const void*, Value> copies_;
-  std::unordered_map<const Storage*, Ref<Storage>> storages_;
 };
 
 }  // namespace litevm

@@ -5,7 +5,6 @@
 // price is that each Module has its own Routines, and that recursion must set registers aside.
 #pragma once
 
-#include <deque>
 #include <span>
 #include <vector>
 
@@ -45,7 +44,7 @@ struct Step {
 };
 
 inline Arguments arguments_of(const Step& step) {
-  return Arguments({step.inputs, step.instruction->inputs.size()}, step.expiring);
+  return Arguments({step.inputs, step.instruction->inputs.size()}, {.expiring = step.expiring});
 }
 
 // While something watches, every operator must be called, so that it can be seen.
@@ -74,7 +73,7 @@ class Routine {
   const Function& function_;
   std::vector<Value> registers_;
   std::vector<const Value*> inputs_;
-  std::deque<Arguments> arguments_;
+  std::vector<Arguments> arguments_;
   std::vector<Step> steps_;
 };
 

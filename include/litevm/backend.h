@@ -1,8 +1,8 @@
 // Choosing what runs a model: a backend, its settings, and which of the model's files.
 //
-//   litevm::Choice choice = litevm::choose_backend("models", "detector", {.tuning =
-//   "tuning.json"}); if (!choice) throw std::runtime_error(choice.reason); litevm::Module
-//   model(*choice.program, {.threads = choice.threads});
+//   litevm::Choice choice = litevm::choose_backend("models", "net", {.tuning = "tuning.json"});
+//   if (!choice) throw std::runtime_error(choice.reason);
+//   litevm::Module model(*choice.program, {.threads = choice.threads});
 //
 // A selective build has all this only if its list says `diagnostics: true`.
 #pragma once
@@ -39,8 +39,6 @@ struct BackendShare {
 
 // Works even if this build lacks some of the model's operators. Throws ErrorKind::Load.
 LITEVM_API BackendShare backend_share(const Source& source, const std::string& backend);
-
-using Shapes = std::vector<std::vector<int64_t>>;
 
 // Of each tensor in the values, in order, including those inside containers.
 LITEVM_API Shapes tensor_shapes(std::span<const Value> values);

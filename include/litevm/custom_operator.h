@@ -19,15 +19,17 @@ namespace litevm {
 // An exception that it throws fails the call with the model's traceback.
 struct CustomOperator {
   std::string schema;  // As the exporter knew it.
+  // `results` has room for as many values as the schema returns.
   std::function<void(Context& context, Arguments arguments, Value* results)> invoke;
-  // If set, loading checks it against the schema.
+  // Set by custom_operator(), so that loading can check the function against the schema.
   detail::CppSignature signature = nullptr;
 };
 
 // <litevm/operator.h> lists the types that `Function` may take and return.
 template <auto Function>
 CustomOperator custom_operator(std::string schema) {
-  return {std::move(schema), boxed<Function>, detail::UnboxerFor<Function>::kSignature.data()};
+  return {std::move(schema), detail::boxed<Function>,
+          detail::UnboxerFor<Function>::kSignature.data()};
 }
 
 }  // namespace litevm

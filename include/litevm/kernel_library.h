@@ -1,7 +1,7 @@
 // A shared library of functions under the TVM FFI ABI, which run a model's custom operators.
 //
-//   litevm::Module model = litevm::load("model.ptl", {.kernels =
-//   {litevm::KernelLibrary("mod.so")}});
+//   litevm::KernelLibrary library("mod.so");
+//   litevm::Module model = litevm::load("model.ptl", {.kernels = {library}});
 #pragma once
 
 #include <litevm/ref.h>

@@ -3,6 +3,8 @@
 //   litevm::Module model = litevm::load("model.ptl");
 //   litevm::Tensor image = litevm::Tensor::from_memory(pixels, {1, 3, 224, 224});
 //   litevm::Tensor scores = model.forward({image}).as_tensor();
+//
+// What is in litevm::detail, and any member that names it, is not part of the API.
 #pragma once
 
 #include <litevm/backend.h>

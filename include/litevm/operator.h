@@ -25,31 +25,40 @@ namespace litevm {
 
 class Context;  // A call's allocator, threads and limits. Opaque to apps.
 
+namespace detail {
+
+// Which arguments' memory a built-in operator may take.
+struct Ownership {
+  bool is_expiring(size_t index) const noexcept { return index < 32 && (expiring >> index & 1U); }
+  bool is_updated(size_t index) const noexcept { return index == 0 && updates_first; }
+
+  uint32_t expiring = 0;       // Bit i: nothing reads argument i after this call.
+  bool updates_first = false;  // An in-place call, whose result goes in the first argument.
+};
+
+}  // namespace detail
+
 // The values passed to one operator call, borrowed from the interpreter.
 class Arguments {
  public:
-  // Bit i of `expiring` says that nothing reads argument i after this call. `updates_first` says
-  // that this is an in-place call, whose result will be stored in the first argument.
-  explicit Arguments(std::span<const Value* const> values, uint32_t expiring = 0,
-                     bool updates_first = false) noexcept
-      : values_(values), expiring_(expiring), updates_first_(updates_first) {}
+  explicit Arguments(std::span<const Value* const> values) noexcept : values_(values) {}
+  Arguments(std::span<const Value* const> values, detail::Ownership ownership) noexcept
+      : values_(values), ownership_(ownership) {}
 
   size_t size() const noexcept { return values_.size(); }
   const Value& operator[](size_t index) const noexcept { return *values_[index]; }
   std::span<const Value* const> pointers() const noexcept { return values_; }
-  bool is_expiring(size_t index) const noexcept { return index < 32 && (expiring_ >> index & 1U); }
-  bool is_updated(size_t index) const noexcept { return index == 0 && updates_first_; }
+  detail::Ownership ownership() const noexcept { return ownership_; }
 
  private:
   std::span<const Value* const> values_;
-  uint32_t expiring_;
-  bool updates_first_;
+  detail::Ownership ownership_;
 };
+
+namespace detail {
 
 // `results` has room for as many values as the schema returns.
 using BoxedOperator = void (*)(Context& context, Arguments arguments, Value* results);
-
-namespace detail {
 
 // Gives a tensor the strides that PyTorch would have given it, if the optimiser chose others.
 LITEVM_API void settle_layout(Context& context, const Tensor& tensor);
@@ -224,12 +233,11 @@ Unboxer<false, R, P...> unboxer_for(R (*)(P...));
 template <auto Function>
 using UnboxerFor = decltype(unboxer_for(+Function));
 
-}  // namespace detail
-
 // `Function` is a function or a lambda that captures nothing.
 template <auto Function>
 void boxed(Context& context, Arguments arguments, Value* results) {
-  detail::UnboxerFor<Function>::call(+Function, context, arguments, results);
+  UnboxerFor<Function>::call(+Function, context, arguments, results);
 }
 
+}  // namespace detail
 }  // namespace litevm

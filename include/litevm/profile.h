@@ -1,7 +1,7 @@
 // Where a Module's calls spent their time. See Module::start_profiling.
 #pragma once
 
-#include <litevm/ref.h>
+#include <litevm/tensor.h>
 
 #include <chrono>
 #include <cstdint>
@@ -17,8 +17,6 @@ struct ProfileOptions {
 
 // One run of an operator, or one call of a method.
 struct ProfileEvent {
-  using Shapes = std::vector<std::vector<int64_t>>;
-
   bool is_call = false;
   // "aten::add.Tensor", "aten::conv2d + aten::relu_" for operators that ran as one, or "forward".
   std::string name;

@@ -27,8 +27,7 @@ class LITEVM_API Source {
   // a new one over it, never by writing into it.
   static Source file(const std::filesystem::path& path);
   // Part of an open file, such as an Android asset. It is mapped if `offset` is a multiple of 8,
-  // and otherwise read. The descriptor's position is not used or moved, and it may be closed at
-  // once.
+  // and otherwise read. The descriptor's position is ignored, and it may be closed at once.
   static Source descriptor(int descriptor, uint64_t offset, uint64_t length,
                            std::string name = "the descriptor");
   // Copies the bytes, so the caller may free them at once. `name` is what errors call the model.

@@ -27,6 +27,8 @@ class IntSpan : public std::span<const int64_t> {
   }
 };
 
+using Shapes = std::vector<std::vector<int64_t>>;
+
 class LITEVM_API Tensor {
  public:
   // An undefined tensor. Only defined() may be called on it.

@@ -221,7 +221,7 @@ class LITEVM_API Dict final : public detail::Counted {
   bool erase(const Value& key);
   void clear();
   std::vector<std::pair<Value, Value>> items() const;
-  // The oldest entry. The dict must not be empty.
+  // The oldest entry. Throws ErrorKind::Index if there is none.
   const std::pair<Value, Value>& front() const;
 
  private:

@@ -19,7 +19,7 @@ using MaybeFormat = std::optional<MemoryFormat>;
 // A call's arguments, some of which are to be replaced.
 class Call {
  public:
-  explicit Call(Arguments arguments) : updates_first_(arguments.is_updated(0)) {
+  explicit Call(Arguments arguments) : updates_first_(arguments.ownership().is_updated(0)) {
     for (const Value* argument : arguments.pointers()) values_.push_back(*argument);
   }
 
@@ -30,8 +30,9 @@ class Call {
   void run(Context& context, const Operator& callee, Value* results) const {
     SmallVector<const Value*, 8> pointers;
     for (const Value& value : values_) pointers.push_back(&value);
-    callee.row().invoke(context, Arguments({pointers.data(), pointers.size()}, 0, updates_first_),
-                        results);
+    callee.row().invoke(
+        context, Arguments({pointers.data(), pointers.size()}, {.updates_first = updates_first_}),
+        results);
   }
 
  private:

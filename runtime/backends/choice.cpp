@@ -31,7 +31,7 @@ struct Opened {
       add_fault(error.message());
     }
   }
-  void add_fault(const std::string& fault) { faults += (faults.empty() ? "" : "; ") + fault; }
+  void add_fault(const std::string& fault) { add_to_list(faults, fault, "; "); }
 
   std::vector<ModelFiles> files;
   std::string faults;
@@ -103,8 +103,7 @@ Choice check_wishes(const Wishes& wishes, const Settings& settings) {
 
 std::string shapes_text(const Shapes& shapes) {
   std::string listed;
-  for (const std::vector<int64_t>& shape : shapes)
-    listed += (listed.empty() ? "" : ", ") + shape_text(shape);
+  for (const std::vector<int64_t>& shape : shapes) add_to_list(listed, shape_text(shape));
   return listed.empty() ? "no tensors" : listed;
 }
 

@@ -34,7 +34,7 @@ std::string backends::describe_absence(const std::string& name) {
   std::string known;
   for (const std::string& each : backend_names()) {
     if (each == name) return "";
-    known += (known.empty() ? "" : ", ") + each;
+    add_to_list(known, each);
   }
   return text("the backend '{}' is not in this build, which has: {}", name, known);
 }

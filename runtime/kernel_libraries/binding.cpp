@@ -22,7 +22,7 @@ std::string repeated(std::string_view type, size_t count, std::string_view name 
                   kMostValues, count);
   std::string list;
   for (size_t i = 0; i < count; ++i)
-    list += text("{}{}{}", i > 0 ? ", " : "", type, name.empty() ? "" : text(" {}{}", name, i));
+    add_to_list(list, name.empty() ? std::string(type) : text("{} {}{}", type, name, i));
   return list;
 }
 
@@ -63,14 +63,13 @@ class Binder {
       if (const std::optional<Kernel> kernel = Kernel::find(library, function, result_count))
         return bound_.push_back({name + signature, *kernel});
     }
-    missing_ += text("{}{} (the symbol {})", missing_.empty() ? "" : ", ", name,
-                     Kernel::symbol_of(function));
+    add_to_list(missing_, text("{} (the symbol {})", name, Kernel::symbol_of(function)));
   }
 
   std::vector<CustomOperator> finish() && {
     std::string files;
     for (const KernelLibrary& library : options_.kernels)
-      files += (files.empty() ? "" : ", ") + Kernel::file_of(library);
+      add_to_list(files, Kernel::file_of(library));
     LITEVM_CHECK_AS(Load, missing_.empty(), "the model needs {}, which is not exported by {}",
                     missing_, files);
     return std::move(bound_);

@@ -69,7 +69,8 @@ def declared_in(pattern):
     for path in ROOT.glob(pattern):
         code = UNSEEN.sub(lambda match: match[1] or "", path.read_text(encoding="utf-8"))
         for scope, text in declarations(iter(TOKEN.findall(code))):
-            if "detail" not in scope and not text.startswith(("friend ", "namespace ", ", ")):
+            is_internal = "detail" in scope or "detail::" in text.partition(" : ")[0]
+            if not is_internal and not text.startswith(("friend ", "namespace ", ", ")):
                 yield path, scope.strip("/"), text
 
 

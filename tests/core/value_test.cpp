@@ -1,5 +1,6 @@
 // Values and their types.
 
+#include "core/budget.h"
 #include "core/value_walk.h"
 #include "tests/support/helpers.h"
 
@@ -75,6 +76,23 @@ TEST_CASE("a type prints as the annotation it was read from") {
   REQUIRE(point.field_names().size() == 2);
   CHECK(point.field_names()[1] == "y");
   CHECK(point.arguments()[1].kind() == TypeKind::Float);
+}
+
+TEST_CASE("checking a type stops at the time limit, though shared items unfold without end") {
+  Value value = 1;
+  Type type = TypeKind::Int;
+  for (int level = 0; level < 60; ++level) {
+    value = Value::list(type, {value, value});
+    type = Type(TypeKind::List, {type});
+  }
+  const Limits limits{.time = 0.01};
+  const Budget budget(limits);
+  CHECK_THROWS_WITH(type.accepts(value), "the time limit was reached");
+}
+
+TEST_CASE("an empty dict has no oldest entry") {
+  const Value dict = Value::dict(TypeKind::Int, TypeKind::Int);
+  CHECK_THROWS_WITH(dict.as_dict().front(), "the dict is empty");
 }
 
 TEST_CASE("a malformed annotation is refused") {

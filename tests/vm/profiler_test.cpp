@@ -7,8 +7,6 @@ using namespace litevm::testing;
 
 namespace {
 
-using Shapes = ProfileEvent::Shapes;
-
 // The profile of one call, which may fail.
 Profile profile_of(std::string_view source, std::vector<Value> arguments,
                    const ProfileOptions& options = {}) {

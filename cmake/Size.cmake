@@ -41,16 +41,16 @@ list(FILTER small_sources EXCLUDE REGEX "/core/block_copy\\.cpp$")
 set_source_files_properties(${small_sources} TARGET_DIRECTORY ${layer_targets} PROPERTIES
   COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-Os> SKIP_PRECOMPILE_HEADERS ON)
 
-if(NOT LITEVM_SELECTED_OPS)
-  return()
-endif()
-
 # Only a function that may throw needs an unwind table. Phones' crash reports use the others too.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   foreach(target IN LISTS layer_targets)
     target_compile_options(${target} PRIVATE
       "$<$<CONFIG:Release>:-fno-asynchronous-unwind-tables;-fno-unwind-tables;-fomit-frame-pointer>")
   endforeach()
+endif()
+
+if(NOT LITEVM_SELECTED_OPS)
+  return()
 endif()
 
 # Every arm64 CPU has NEON, so the portable kernels would never be chosen.

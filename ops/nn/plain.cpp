@@ -26,11 +26,13 @@ void compute_each(const Context& context, const Windows& windows, const Tensor& 
   T* output = result.data<T>();
   kernels::parallel_rows(context, windows.output_pixels(), channels, [&](Range pixels) {
     for (int64_t pixel = pixels.begin; pixel < pixels.end; ++pixel) {
-      context.check_deadline();
       const int64_t row = pixel / windows.x.output;
       Place place{row / windows.y.output, row % windows.y.output, pixel % windows.x.output, 0};
-      for (; place.channel < channels; ++place.channel)
+      for (; place.channel < channels; ++place.channel) {
+        // With expanded weights, even one pixel can take hours.
+        if (place.channel % 64 == 0) context.check_deadline();
         output[pixel * channels + place.channel] = element(place);
+      }
     }
   });
 }

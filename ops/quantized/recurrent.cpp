@@ -5,7 +5,6 @@
 #include "core/copy.h"
 #include "ops/quantized/linear.h"
 #include "ops/quantized/packed_object.h"
-#include "ops/recurrent/packing.h"
 #include "ops/recurrent/stack.h"
 
 namespace litevm::quantized {
@@ -160,9 +159,7 @@ auto packed(Context& context, const Tensor& data, const Tensor& batch_sizes, con
             bool bidirectional, Options... /*options*/) {
   const State state = recurrent::initial_state(context, initial, 3);
   const auto stack = make_stack(C, parameters, layers, train ? dropout : 0, bidirectional);
-  return recurrent::with_states<C>(
-      run_stack(context, stack, data, recurrent::read_batch_sizes(batch_sizes, data), state),
-      state);
+  return recurrent::with_states<C>(run_packed(context, stack, data, batch_sizes, state), state);
 }
 
 template <Cell C, class Initial>

@@ -3,7 +3,6 @@
 #include "core/op_table.h"
 #include "ops/nn/known.h"
 #include "ops/nn/shortcuts.h"
-#include "ops/recurrent/packing.h"
 #include "ops/recurrent/stack.h"
 
 namespace litevm {
@@ -67,8 +66,7 @@ Results<C> packed(const Prepared& prepared, Context& context, const Tensor& data
   const State state = initial_state(context, initial, 3);
   const Stack stack = with_weights({C, {}, layers, train ? dropout : 0, bidirectional ? 2 : 1},
                                    state, prepared, parameters, has_biases);
-  return with_states<C>(run_stack(context, stack, data, read_batch_sizes(batch_sizes, data), state),
-                        state);
+  return with_states<C>(run_packed(context, stack, data, batch_sizes, state), state);
 }
 
 template <Cell C, class Initial>

@@ -13,19 +13,22 @@ namespace recurrent {
 namespace {
 
 // Batch sizes and lengths have the same form, and each counts how many of the other exceed an
-// index.
-std::vector<int64_t> read_counts(const Tensor& tensor, int64_t most, std::string_view name) {
+// index. The result is contiguous.
+Tensor read_counts(const Context& context, const Tensor& tensor, int64_t most,
+                   std::string_view name) {
   LITEVM_CHECK(tensor.rank() == 1 && tensor.dtype() == DType::Int64 && tensor.numel() > 0,
                "{} should be a 1-D int64 tensor that is not empty, got {}", name, Value(tensor));
-  std::vector<int64_t> counts = tensor.to_vector<int64_t>();
+  // A copy, so that the counts cannot change once they are checked.
+  Tensor copy = clone(context, tensor, MemoryFormat::Contiguous);
+  const IntSpan counts = counts_in(copy);
   LITEVM_CHECK(std::is_sorted(counts.rbegin(), counts.rend()),
                "{} must be sorted in decreasing order", name);
   LITEVM_CHECK(counts.back() > 0 && counts.front() <= most, "{} must be from 1 to {}, got {} to {}",
                name, most, counts.back(), counts.front());
-  return counts;
+  return copy;
 }
 
-Tensor conjugate_counts(const Context& context, const std::vector<int64_t>& counts) {
+Tensor conjugate_counts(const Context& context, IntSpan counts) {
   Tensor result = context.empty({counts.front()}, DType::Int64);
   int64_t exceeding = std::ssize(counts);
   for (int64_t i = 0; i < counts.front(); ++i) {
@@ -56,9 +59,9 @@ std::tuple<Tensor, Tensor> pack(Context& context, const Tensor& input, const Ten
   const Tensor padded = batch_first ? transpose(input, 0, 1) : input;
   LITEVM_CHECK(lengths.numel() == padded.size(1), "expected {} lengths, got {}", padded.size(1),
                lengths.numel());
-  const Tensor batch_sizes =
-      conjugate_counts(context, read_counts(lengths, padded.size(0), "lengths"));
-  const IntSpan sizes(batch_sizes.data<int64_t>(), batch_sizes.numel());
+  const Tensor batch_sizes = conjugate_counts(
+      context, counts_in(read_counts(context, lengths, padded.size(0), "lengths")));
+  const IntSpan sizes = counts_in(batch_sizes);
   Dims shape = without(padded.shape(), 0);
   shape[0] = total(sizes);
   const Tensor packed = context.empty(shape, input.dtype());
@@ -69,7 +72,8 @@ std::tuple<Tensor, Tensor> pack(Context& context, const Tensor& input, const Ten
 
 std::tuple<Tensor, Tensor> pad(Context& context, const Tensor& data, const Tensor& batch_sizes,
                                bool batch_first, const Scalar& padding, int64_t total_length) {
-  const std::vector<int64_t> sizes = read_batch_sizes(batch_sizes, data);
+  const Tensor checked = read_batch_sizes(context, batch_sizes, data);
+  const IntSpan sizes = counts_in(checked);
   LITEVM_CHECK(total_length <= 0 || total_length >= std::ssize(sizes),
                "total_length {} is less than the longest sequence, {}", total_length, sizes.size());
   Dims shape(data.shape());
@@ -91,11 +95,12 @@ constexpr std::array kRows{
 
 }  // namespace
 
-std::vector<int64_t> read_batch_sizes(const Tensor& batch_sizes, const Tensor& data) {
+Tensor read_batch_sizes(const Context& context, const Tensor& batch_sizes, const Tensor& data) {
   LITEVM_CHECK(data.rank() > 0, "packed data cannot be a 0-d tensor");
-  std::vector<int64_t> sizes = read_counts(batch_sizes, data.size(0), "batch_sizes");
-  LITEVM_CHECK(total(sizes) == data.size(0), "batch_sizes add up to {}, but the data has {} rows",
-               total(sizes), data.size(0));
+  Tensor sizes = read_counts(context, batch_sizes, data.size(0), "batch_sizes");
+  const int64_t rows = total(counts_in(sizes));
+  LITEVM_CHECK(rows == data.size(0), "batch_sizes add up to {}, but the data has {} rows", rows,
+               data.size(0));
   return sizes;
 }
 

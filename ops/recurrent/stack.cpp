@@ -1,6 +1,7 @@
 #include "ops/recurrent/stack.h"
 
 #include "core/copy.h"
+#include "ops/recurrent/packing.h"
 #include "ops/tensor/dropout.h"
 #include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
@@ -15,20 +16,6 @@ void check_state(const State& state, IntSpan leading) {
     LITEVM_CHECK(!each.defined() || IntSpan(each.shape().first(leading.size())) == leading,
                  "expected a state whose shape starts with {}, got {}", leading, each.shape());
   }
-}
-
-}  // namespace
-
-State initial_state(Context& context, const Tensor& hidden, size_t rank) {
-  LITEVM_CHECK(hidden.rank() == rank, "expected a state of {} dimensions, got shape {}", rank,
-               hidden.shape());
-  return {clone(context, hidden, MemoryFormat::Contiguous)};
-}
-
-State initial_state(Context& context, const std::vector<Tensor>& both, size_t rank) {
-  LITEVM_CHECK(both.size() == 2, "an LSTM has two states, got {}", both.size());
-  return {initial_state(context, both[0], rank).hidden,
-          initial_state(context, both[1], rank).hidden};
 }
 
 Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batch_sizes,
@@ -56,6 +43,26 @@ Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batc
   return data;
 }
 
+}  // namespace
+
+State initial_state(Context& context, const Tensor& hidden, size_t rank) {
+  LITEVM_CHECK(hidden.rank() == rank, "expected a state of {} dimensions, got shape {}", rank,
+               hidden.shape());
+  return {clone(context, hidden, MemoryFormat::Contiguous)};
+}
+
+State initial_state(Context& context, const std::vector<Tensor>& both, size_t rank) {
+  LITEVM_CHECK(both.size() == 2, "an LSTM has two states, got {}", both.size());
+  return {initial_state(context, both[0], rank).hidden,
+          initial_state(context, both[1], rank).hidden};
+}
+
+Tensor run_packed(Context& context, const Stack& stack, const Tensor& data,
+                  const Tensor& batch_sizes, const State& state) {
+  const Tensor sizes = read_batch_sizes(context, batch_sizes, data);
+  return run_stack(context, stack, data, counts_in(sizes), state);
+}
+
 Tensor run_padded(Context& context, const Stack& stack, const Tensor& input, bool batch_first,
                   const State& state) {
   LITEVM_CHECK(input.rank() == 3, "expected an input of 3 dimensions, got shape {}", input.shape());
@@ -67,7 +74,7 @@ Tensor run_padded(Context& context, const Stack& stack, const Tensor& input, boo
   fill(context, sizes, batch);
   const Tensor packed =
       run_stack(context, stack, reshape(context, by_time, {steps * batch, by_time.size(2)}),
-                IntSpan(sizes.data<int64_t>(), steps), state);
+                counts_in(sizes), state);
   const Tensor output = reshape(context, packed, {steps, batch, packed.size(1)});
   return batch_first ? transpose(output, 0, 1) : output;
 }

@@ -22,8 +22,8 @@ State initial_state(Context& context, const Tensor& hidden, size_t rank);
 State initial_state(Context& context, const std::vector<Tensor>& both, size_t rank);
 
 // `data` is packed as for run_layer.
-Tensor run_stack(Context& context, const Stack& stack, Tensor data, IntSpan batch_sizes,
-                 const State& state);
+Tensor run_packed(Context& context, const Stack& stack, const Tensor& data,
+                  const Tensor& batch_sizes, const State& state);
 Tensor run_padded(Context& context, const Stack& stack, const Tensor& input, bool batch_first,
                   const State& state);
 

@@ -139,10 +139,18 @@ void put(const Context& context, const Selection& selection, const Tensor& value
   // A loop follows its first operand's order in memory, and this one must follow the offsets.
   StridedLoop loop(base.shape());
   loop.add(selection.offsets).add(base).add(values).run([&](Run run) {
-    context.check_deadline();
     std::swap(run.data[kValues], run.data[kOffsets]);
     std::swap(run.step[kValues], run.step[kOffsets]);
-    write(run);
+    // An expanded tensor has any number of elements at no cost, so even one run may never end.
+    constexpr int64_t kPiece = 1 << 20;
+    for (int64_t left = run.count;; left -= kPiece) {
+      context.check_deadline();
+      run.count = std::min(left, kPiece);
+      write(run);
+      if (left <= kPiece) break;
+      for (const size_t operand : {kValues, kBase, kOffsets})
+        run.data[operand] += kPiece * run.step[operand];
+    }
   });
 }
 

@@ -89,5 +89,21 @@ TEST_CASE("cat keeps a relaid input relaid, and a view settles it") {
   CHECK_FALSE(is_relaid(joined));
 }
 
+TEST_CASE("a write to an endless expanded row stops at the deadline") {
+  const Tensor row = floats({0}).view_with({1, PTRDIFF_MAX}, {0, 0}, 0);
+  Context context({.deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(20)});
+  CHECK_ERROR(call(context, "aten::index_fill_.int_Scalar", {row, 0, longs({0}), 1}),
+              "the time limit");
+}
+
+TEST_CASE("a write to a long row reaches each element once") {
+  constexpr int64_t kLength = (1 << 20) + 3;
+  const Tensor row = counting({1, kLength});
+  call("aten::index_add_", {row, 0, longs({0}), counting({1, kLength})});
+  Floats doubled(kLength);
+  for (size_t i = 0; i < doubled.size(); ++i) doubled[i] = static_cast<float>(2 * i);
+  CHECK(row.to_vector<float>() == doubled);
+}
+
 }  // namespace
 }  // namespace litevm

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <compare>
 
+#include "core/budget.h"
 #include "core/copy.h"
 #include "core/value_walk.h"
 
@@ -13,6 +14,14 @@ namespace {
 // Tuples that share their items can unfold exponentially, so one comparison has a budget.
 constexpr size_t kMostItemsCompared = size_t{1} << 20;
 
+// A list can hold one long string any number of times at no cost, so reading it looks at the time.
+const std::string& text_to_compare(const Value& value) {
+  constexpr size_t kQuickToCompare = 256;
+  const std::string& letters = value.as_str();
+  if (letters.size() > kQuickToCompare) Budget::check_time();
+  return letters;
+}
+
 Scalar only_element(const Tensor& tensor, DType dtype) {
   LITEVM_CHECK(tensor.numel() == 1, "Boolean value of Tensor with {} is ambiguous",
                tensor.numel() == 0 ? "no values" : "more than one value");
@@ -21,6 +30,7 @@ Scalar only_element(const Tensor& tensor, DType dtype) {
 
 // The numbers that a comparison of two tensors would compare.
 std::pair<Value, Value> promoted_elements(const Tensor& a, const Tensor& b) {
+  Budget::check_time();
   TypePromotion promotion;
   promotion.add_tensor(a);
   promotion.add_tensor(b);
@@ -38,7 +48,7 @@ std::weak_ordering order_of(const Value& a, const Value& b, int depth, size_t& b
     case ValueKind::Bool: return static_cast<int>(a.as_bool()) <=> static_cast<int>(b.as_bool());
     case ValueKind::Int: return a.as_int() <=> b.as_int();
     case ValueKind::Float: return order_of_floats(a.as_float(), b.as_float());
-    case ValueKind::Str: return a.as_str().compare(b.as_str()) <=> 0;
+    case ValueKind::Str: return text_to_compare(a).compare(b.as_str()) <=> 0;
     case ValueKind::Tensor: {
       if (a.as_tensor().is(b.as_tensor())) return std::weak_ordering::equivalent;
       const auto [x, y] = promoted_elements(a.as_tensor(), b.as_tensor());
@@ -69,7 +79,7 @@ bool are_equal(const Value& a, const Value& b) {
     case ValueKind::Int: return a.as_int() == b.as_int();
     case ValueKind::Float: return a.as_float() == b.as_float();
     case ValueKind::Complex: return a.as_complex() == b.as_complex();
-    case ValueKind::Str: return a.as_str() == b.as_str();
+    case ValueKind::Str: return text_to_compare(a) == b.as_str();
     default: {
       const auto [x, y] = promoted_elements(a.as_tensor(), b.as_tensor());
       return are_equal(x, y);

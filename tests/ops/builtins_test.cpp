@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/budget.h"
 #include "core/generator.h"
 #include "tests/support/helpers.h"
 
@@ -198,6 +199,18 @@ TEST_CASE("id tells containers apart") {
   CHECK(call("prim::id", {list}).as_int() == call("prim::id", {list}).as_int());
   CHECK(call("prim::id", {list}).as_int() != call("prim::id", {ints({1})}).as_int());
   CHECK(call("prim::id", {Value()}).as_int() == 0);
+}
+
+TEST_CASE("comparing long strings or tensors in a list looks at the time") {
+  const Value words = Value::list(TypeKind::Str, {std::string(1000, 'a')});
+  const Value tensors = Value::list(TypeKind::Tensor, {floats({1})});
+  const Value word = words.as_list()[0];
+  const Value tuples = Value::list(TypeKind::Any, {Value::tuple({word}), Value::tuple({word})});
+  const litevm::Limits limits{.time = 0};
+  const Budget budget(limits);
+  CHECK_ERROR(call("aten::count.str", {words, word}), "the time limit");
+  CHECK_ERROR(call("aten::eq.Tensor_list", {tensors, tensors}), "the time limit");
+  CHECK_ERROR(call("aten::sort.any", {tuples}), "the time limit");
 }
 
 }  // namespace

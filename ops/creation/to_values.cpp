@@ -72,16 +72,19 @@ Value take(const Context& context, const Type& type, std::span<const int64_t> sh
 }
 
 // Lists are charged only once they are made, and even an empty tensor can ask for any number.
-void check_item_count(IntSpan shape) {
+void check_lists_fit(IntSpan shape) {
   constexpr auto kMaxItems = static_cast<int64_t>(builtins::kLongestList);
   int64_t at_depth = 1;
   int64_t total = 0;
+  uint64_t lists = 0;
   for (const int64_t size : shape) {
+    lists += static_cast<uint64_t>(at_depth);
     at_depth *= size;
     LITEVM_CHECK_AS(Limit, at_depth <= kMaxItems - total,
                     "tolist() makes at most {} items, got shape {}", kMaxItems, shape);
     total += at_depth;
   }
+  Budget::check_fits(static_cast<uint64_t>(total) * sizeof(Value) + lists * kBytesOfHeader);
 }
 
 Value to_list(Context& context, const Tensor& self, int64_t dim, int64_t kind) {
@@ -99,7 +102,7 @@ Value to_list(Context& context, const Tensor& self, int64_t dim, int64_t kind) {
                "tolist(), got {} and {}",
                dim, self.rank());
 
-  check_item_count(self.shape());
+  check_lists_fit(self.shape());
 
   Type type = element.type;
   for (size_t axis = 0; axis < self.rank(); ++axis) type = Type(TypeKind::List, {type});

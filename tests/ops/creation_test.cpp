@@ -1,5 +1,6 @@
 // What the comparisons with PyTorch cannot reach: seeds, and arguments that no compiler writes.
 
+#include "core/budget.h"
 #include "core/generator.h"
 #include "tests/support/helpers.h"
 
@@ -48,6 +49,16 @@ TEST_CASE("factories refuse quantized dtypes") {
 TEST_CASE("tolist refuses an unknown kind, and more empty lists than memory could hold") {
   CHECK_ERROR(call("prim::tolist", {floats({1}), 1, 4}), "not a kind");
   CHECK_ERROR(call("prim::tolist", {Tensor::empty({1 << 15, 1 << 15, 0}), 3, 1}), "items");
+}
+
+TEST_CASE("tolist refuses lists that would pass the memory limit together") {
+  const Limits limits{.memory = 1 << 20};
+  const Budget budget(limits);
+  // The error gives the size of them all, so it came before any was made.
+  constexpr uint64_t kInner = 128 + 128 * 128;
+  const std::string bytes = std::to_string(kInner * sizeof(Value) + (kInner + 1) * kBytesOfHeader);
+  CHECK_ERROR(call("prim::tolist", {Tensor::empty({128, 128, 0}), 3, 1}), "holding " + bytes);
+  CHECK(call("prim::tolist", {Tensor::empty({16, 16, 0}), 3, 1}).as_list().size() == 16);
 }
 
 }  // namespace

@@ -125,6 +125,12 @@ struct Equation {
   MaybeDims output;
 };
 
+// No tensor could use more than its dimensions and an ellipsis.
+void check_subscript_count(size_t count) {
+  LITEVM_CHECK(count <= kMaxRank + 1, "too many subscripts for a tensor of at most {} dimensions",
+               kMaxRank);
+}
+
 Dims parse_subscripts(std::string_view term) {
   Dims subscripts;
   for (size_t i = 0; i < term.size(); ++i) {
@@ -139,16 +145,20 @@ Dims parse_subscripts(std::string_view term) {
                    "invalid subscript in the equation: subscripts must be in [a-zA-Z]");
       subscripts.push_back(is_upper ? letter - 'A' : letter - 'a' + kLetters);
     }
+    check_subscript_count(subscripts.size());
   }
   return subscripts;
 }
 
-Equation parse_equation(std::string_view source) {
+Equation parse_equation(std::string_view source, size_t operands) {
   Equation equation;
   if (const size_t arrow = source.find("->"); arrow != std::string_view::npos) {
     equation.output = parse_subscripts(source.substr(arrow + 2));
     source = source.substr(0, arrow);
   }
+  const auto terms = static_cast<size_t>(std::count(source.begin(), source.end(), ',')) + 1;
+  LITEVM_CHECK(terms == operands, "the equation has {} operands, but {} were provided", terms,
+               operands);
   for (size_t begin = 0, end = 0; begin <= source.size(); begin = end + 1) {
     end = std::min(source.find(',', begin), source.size());
     equation.inputs.push_back(parse_subscripts(source.substr(begin, end - begin)));
@@ -237,11 +247,9 @@ class Placement {
   size_t rank_ = 0;
 };
 
+// `equation` has an input for each of `tensors`.
 Tensor evaluate(Context& context, const Equation& equation, const std::vector<Tensor>& tensors,
                 const MaybeDims& path) {
-  LITEVM_CHECK(equation.inputs.size() == tensors.size(),
-               "the equation has {} operands, but {} were provided", equation.inputs.size(),
-               tensors.size());
   const size_t path_length = std::max<size_t>(2 * (tensors.size() - 1), 1);
   LITEVM_CHECK(!path || path->size() == path_length,
                "expected a contraction path of {} positions, got {}", path_length, path->size());
@@ -254,13 +262,14 @@ Tensor evaluate(Context& context, const Equation& equation, const std::vector<Te
 
 Tensor einsum(Context& context, const std::string& equation, const std::vector<Tensor>& tensors,
               const MaybeDims& path) {
-  return evaluate(context, parse_equation(equation), tensors, path);
+  return evaluate(context, parse_equation(equation, tensors.size()), tensors, path);
 }
 
 // Each tensor is followed by its subscripts as numbers, and those of the output may come last.
 Tensor einsum_of_lists(Context& context, const Tensor& first, Arguments rest) {
   const auto subscripts_at = [&](size_t index) {
     const Dims subscripts = detail::Boxing<Dims>::unbox(context, rest[index]);
+    check_subscript_count(subscripts.size());
     for (const int64_t subscript : subscripts) {
       LITEVM_CHECK(subscript >= 0 && subscript < kEllipsis,
                    "expected subscripts in the range [0, {}), got {}", kEllipsis, subscript);

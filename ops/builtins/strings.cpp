@@ -59,8 +59,7 @@ std::string join_with(const std::string& separator, const Value& parts) {
 
 enum class Align : uint8_t { Left, Center, Right };
 
-template <Align Where>
-std::string pad(const std::string& self, int64_t width, const std::string& fill) {
+std::string padded(const std::string& self, int64_t width, const std::string& fill, Align where) {
   LITEVM_CHECK(fill.size() == 1,
                "TypeError: The fill character must be exactly one character long, got {} bytes",
                fill.size());
@@ -68,12 +67,17 @@ std::string pad(const std::string& self, int64_t width, const std::string& fill)
   check_string_size(width);
   const auto size = static_cast<size_t>(width);
   const size_t spare = size - self.size();
-  const size_t before = Where == Align::Left    ? 0
-                        : Where == Align::Right ? spare
+  const size_t before = where == Align::Left    ? 0
+                        : where == Align::Right ? spare
                                                 : (spare + size % 2) / 2;
   std::string result(size, fill[0]);
   self.copy(result.data() + before, self.size());
   return result;
+}
+
+template <Align Where>
+std::string pad(const std::string& self, int64_t width, const std::string& fill) {
+  return padded(self, width, fill, Where);
 }
 
 // Unlike Python's, it puts the zeros ahead of a sign.
@@ -96,8 +100,8 @@ std::string expand_tabs(const std::string& self, int64_t tab_size) {
   return result;
 }
 
-template <bool FromLeft, bool FromRight>
-Value strip(const std::string& self, const std::string& characters) {
+Value stripped(const std::string& self, const std::string& characters, bool from_left,
+               bool from_right) {
   check_item_count(characters.size());
   std::vector<std::string_view> unwanted;
   for (std::string_view rest = characters; !rest.empty();) {
@@ -109,13 +113,18 @@ Value strip(const std::string& self, const std::string& characters) {
   };
 
   std::string_view kept = self;
-  while (FromLeft && !kept.empty() && is_unwanted(first_character(kept))) {
+  while (from_left && !kept.empty() && is_unwanted(first_character(kept))) {
     kept.remove_prefix(first_character(kept).size());
   }
-  while (FromRight && !kept.empty() && is_unwanted(last_character(kept))) {
+  while (from_right && !kept.empty() && is_unwanted(last_character(kept))) {
     kept.remove_suffix(last_character(kept).size());
   }
   return kept;
+}
+
+template <bool FromLeft, bool FromRight>
+Value strip(const std::string& self, const std::string& characters) {
+  return stripped(self, characters, FromLeft, FromRight);
 }
 
 constexpr std::array kRows{

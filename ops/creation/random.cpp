@@ -263,27 +263,28 @@ Tensor fill_below_item(const Context& context, const Tensor& tensor, const Tenso
 }
 
 // Fisher and Yates's shuffle. Where 32 random bits would be biased, PyTorch turns it inside out.
-template <class... Source>
-struct Permutation {
-  static Tensor make(Context& context, MaybeDType asked, int64_t n, Source...) {
-    const DType dtype = asked.value_or(DType::Int64);
-    LITEVM_CHECK(n >= 0, "n must be non-negative, got {}", n);
-    LITEVM_CHECK(
-        dtype != DType::Bool && (dtype == DType::BFloat16 || n - 1 <= whole_range(dtype).second),
-        "{} cannot hold every number below {}", dtype, n);
-    const Tensor result = context.empty({n}, DType::Int64);
-    auto* const order = result.data<int64_t>();
-    std::iota(order, order + n, 0);
-    Generator& generator = context.generator();
-    const bool is_long = n >= std::numeric_limits<uint32_t>::max() / 20;
-    for (int64_t i = 0; i < (is_long ? n : n - 1); ++i) {
-      if (i % kChunk == 0) context.check_deadline();
-      std::swap(order[i],
-                order[is_long ? generator.next64() % (i + 1) : i + generator.next32() % (n - i)]);
-    }
-    return cast(context, result, dtype);
+Tensor permutation(Context& context, MaybeDType asked, int64_t n) {
+  const DType dtype = asked.value_or(DType::Int64);
+  LITEVM_CHECK(n >= 0, "n must be non-negative, got {}", n);
+  LITEVM_CHECK(
+      dtype != DType::Bool && (dtype == DType::BFloat16 || n - 1 <= whole_range(dtype).second),
+      "{} cannot hold every number below {}", dtype, n);
+  const Tensor result = context.empty({n}, DType::Int64);
+  auto* const order = result.data<int64_t>();
+  std::iota(order, order + n, 0);
+  Generator& generator = context.generator();
+  const bool is_long = n >= std::numeric_limits<uint32_t>::max() / 20;
+  for (int64_t i = 0; i < (is_long ? n : n - 1); ++i) {
+    if (i % kChunk == 0) context.check_deadline();
+    std::swap(order[i],
+              order[is_long ? generator.next64() % (i + 1) : i + generator.next32() % (n - i)]);
   }
-};
+  return cast(context, result, dtype);
+}
+
+Tensor permutation_with_generator(Context& context, MaybeDType dtype, int64_t n, OwnGenerator) {
+  return permutation(context, dtype, n);
+}
 
 constexpr Literal kGenerator = ", *, Generator? generator";
 
@@ -309,34 +310,34 @@ constexpr auto like =
          formatted_factory<Factory<Fill, OwnGenerator>::like, Seeded, kSchema<Seeded, "_out">,
                            kSchema<Own, kGenerator>>);
 
-constexpr auto kFactories = join(
-    of_size<fill_unit, "aten::rand">, of_size<fill_standard_normal, "aten::randn">,
-    like<fill_unit, "aten::rand_like", "aten::rand_like.out", "aten::rand_like.generator",
-         "Tensor self">,
-    like<fill_standard_normal, "aten::randn_like", "aten::randn_like.out",
-         "aten::randn_like.generator", "Tensor self">,
-    like<fill_below, "aten::randint_like", "aten::randint_like.out", "aten::randint_like.generator",
-         "Tensor self, SymInt high">,
-    like<fill_below_item, "aten::randint_like.Tensor", "aten::randint_like.Tensor_out",
-         "aten::randint_like.Tensor_generator", "Tensor self, Tensor high">,
-    like<fill_range, "aten::randint_like.low_dtype", "aten::randint_like.low_dtype_out",
-         "aten::randint_like.low_generator_dtype", "Tensor self, SymInt low, SymInt high">,
-    integer_factory<Factory<fill_below>::of_size, "aten::randint", "aten::randint.out",
-                    "SymInt high, SymInt[] size, *">,
-    integer_factory<Factory<fill_below, OwnGenerator>::of_size, "aten::randint.generator",
-                    "aten::randint.generator_out",
-                    kSchema<"SymInt high, SymInt[] size", kGenerator>>,
-    integer_factory<Factory<fill_range>::of_size, "aten::randint.low", "aten::randint.low_out",
-                    "SymInt low, SymInt high, SymInt[] size, *">,
-    integer_factory<Factory<fill_range, OwnGenerator>::of_size, "aten::randint.low_generator",
-                    "aten::randint.low_generator_out",
-                    kSchema<"SymInt low, SymInt high, SymInt[] size", kGenerator>>,
-    integer_factory<Permutation<>::make, "aten::randperm", "aten::randperm.out", "SymInt n, *">,
-    integer_factory<Permutation<OwnGenerator>::make, "aten::randperm.generator",
-                    "aten::randperm.generator_out", kSchema<"SymInt n", kGenerator>>,
-    factory<Factory<fill_normal, OwnGenerator>::of_size, "aten::normal.float_float",
-            "aten::normal.float_float_out",
-            kSchema<"float mean, float std, SymInt[] size", kGenerator, "=None">>);
+constexpr auto kFactories =
+    join(of_size<fill_unit, "aten::rand">, of_size<fill_standard_normal, "aten::randn">,
+         like<fill_unit, "aten::rand_like", "aten::rand_like.out", "aten::rand_like.generator",
+              "Tensor self">,
+         like<fill_standard_normal, "aten::randn_like", "aten::randn_like.out",
+              "aten::randn_like.generator", "Tensor self">,
+         like<fill_below, "aten::randint_like", "aten::randint_like.out",
+              "aten::randint_like.generator", "Tensor self, SymInt high">,
+         like<fill_below_item, "aten::randint_like.Tensor", "aten::randint_like.Tensor_out",
+              "aten::randint_like.Tensor_generator", "Tensor self, Tensor high">,
+         like<fill_range, "aten::randint_like.low_dtype", "aten::randint_like.low_dtype_out",
+              "aten::randint_like.low_generator_dtype", "Tensor self, SymInt low, SymInt high">,
+         integer_factory<Factory<fill_below>::of_size, "aten::randint", "aten::randint.out",
+                         "SymInt high, SymInt[] size, *">,
+         integer_factory<Factory<fill_below, OwnGenerator>::of_size, "aten::randint.generator",
+                         "aten::randint.generator_out",
+                         kSchema<"SymInt high, SymInt[] size", kGenerator>>,
+         integer_factory<Factory<fill_range>::of_size, "aten::randint.low", "aten::randint.low_out",
+                         "SymInt low, SymInt high, SymInt[] size, *">,
+         integer_factory<Factory<fill_range, OwnGenerator>::of_size, "aten::randint.low_generator",
+                         "aten::randint.low_generator_out",
+                         kSchema<"SymInt low, SymInt high, SymInt[] size", kGenerator>>,
+         integer_factory<permutation, "aten::randperm", "aten::randperm.out", "SymInt n, *">,
+         integer_factory<permutation_with_generator, "aten::randperm.generator",
+                         "aten::randperm.generator_out", kSchema<"SymInt n", kGenerator>>,
+         factory<Factory<fill_normal, OwnGenerator>::of_size, "aten::normal.float_float",
+                 "aten::normal.float_float_out",
+                 kSchema<"float mean, float std, SymInt[] size", kGenerator, "=None">>);
 
 // name, name_ and name.out
 template <auto Fill, Literal Name, Literal Own>

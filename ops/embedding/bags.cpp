@@ -90,11 +90,9 @@ Tensor bag_of_each_index(const Context& context, const Bags& bags) {
 }
 
 // Only gradients need the last three results, so PyTorch leaves them out or zero where it can.
-template <bool ForwardOnly>
 Pooled pool_bags(Context& context, const Tensor& weight, const Tensor& indices,
-                 const Tensor& offsets, bool /*scale_grad_by_freq*/, int64_t mode_code,
-                 bool /*sparse*/, const MaybeTensor& factors, bool has_last_offset,
-                 int64_t padding) {
+                 const Tensor& offsets, int64_t mode_code, const MaybeTensor& factors,
+                 bool has_last_offset, int64_t padding, bool is_forward_only) {
   check_table(weight);
   LITEVM_CHECK(mode_code >= 0 && mode_code <= 2, "{} is not a mode of embedding_bag", mode_code);
   const auto mode = static_cast<Mode>(mode_code);
@@ -133,7 +131,7 @@ Pooled pool_bags(Context& context, const Tensor& weight, const Tensor& indices,
 
   const DType index_dtype = promote_types(indices.dtype(), offsets.dtype());
   if (mode == Mode::Sum)
-    sizes = zeros(context, {ForwardOnly ? offsets.numel() : bags.count()}, index_dtype);
+    sizes = zeros(context, {is_forward_only ? offsets.numel() : bags.count()}, index_dtype);
   if (mode != Mode::Max) winners = clone(context, sizes);
   const bool skips_owners = mode == Mode::Sum && dtype == DType::Float32 && padding < 0 &&
                             weight.stride(1) == 1 && (!factors || factors->stride(0) == 1);
@@ -141,6 +139,15 @@ Pooled pool_bags(Context& context, const Tensor& weight, const Tensor& indices,
       skips_owners ? context.empty({0}, index_dtype) : bag_of_each_index(context, bags);
   return {cast(context, pooled, weight.dtype()), cast(context, owners, index_dtype),
           cast(context, sizes, index_dtype), cast(context, winners, index_dtype)};
+}
+
+template <bool ForwardOnly>
+Pooled pool_bags_operator(Context& context, const Tensor& weight, const Tensor& indices,
+                          const Tensor& offsets, bool /*scale_grad_by_freq*/, int64_t mode,
+                          bool /*sparse*/, const MaybeTensor& factors, bool has_last_offset,
+                          int64_t padding) {
+  return pool_bags(context, weight, indices, offsets, mode, factors, has_last_offset, padding,
+                   ForwardOnly);
 }
 
 Pooled pool_padded_bags(Context& context, const Tensor& weight, const Tensor& indices,
@@ -153,15 +160,15 @@ Pooled pool_padded_bags(Context& context, const Tensor& weight, const Tensor& in
                "padding_idx must be within the number of embeddings, {}, but got {}", rows,
                *padding);
   if (padding && *padding < 0) *padding += rows;
-  return pool_bags<true>(context, weight, indices, offsets, scale_grad_by_freq, mode, sparse,
-                         factors, has_last_offset, padding.value_or(-1));
+  return pool_bags_operator<true>(context, weight, indices, offsets, scale_grad_by_freq, mode,
+                                  sparse, factors, has_last_offset, padding.value_or(-1));
 }
 
 Pooled pool_whole_bags(Context& context, const Tensor& weight, const Tensor& indices,
                        const Tensor& offsets, bool scale_grad_by_freq, int64_t mode, bool sparse,
                        const MaybeTensor& factors, bool has_last_offset) {
-  return pool_bags<true>(context, weight, indices, offsets, scale_grad_by_freq, mode, sparse,
-                         factors, has_last_offset, -1);
+  return pool_bags_operator<true>(context, weight, indices, offsets, scale_grad_by_freq, mode,
+                                  sparse, factors, has_last_offset, -1);
 }
 
 double norm_of(std::span<const double> values, double order) {
@@ -219,10 +226,10 @@ constexpr std::array kRows{
         "aten::embedding_bag.padding_idx(Tensor weight, Tensor indices, Tensor offsets, "
         "bool scale_grad_by_freq, int mode, bool sparse, Tensor? per_sample_weights, "
         "bool include_last_offset, int? padding_idx) -> (Tensor, Tensor, Tensor, Tensor)"),
-    op<pool_bags<false>>(
+    op<pool_bags_operator<false>>(
         kSchema<"aten::_embedding_bag", kBagArguments, ", int padding_idx=-1", kBagResults>),
-    op<pool_bags<true>>(kSchema<"aten::_embedding_bag_forward_only", kBagArguments,
-                                ", int padding_idx=-1", kBagResults>),
+    op<pool_bags_operator<true>>(kSchema<"aten::_embedding_bag_forward_only", kBagArguments,
+                                         ", int padding_idx=-1", kBagResults>),
     op<renorm>("aten::embedding_renorm(Tensor self, Tensor indices, float max_norm, "
                "float norm_type) -> Tensor")
         .in_place()

@@ -46,19 +46,24 @@ void check_not_bool(const Tensor& self) {
 }
 
 // The lower of two middle elements.
-template <Nans How>
-ValuesAndIndices median_along(Context& context, const Tensor& self, int64_t dim, bool keepdim) {
+ValuesAndIndices middles(Context& context, const Tensor& self, int64_t dim, bool keepdim,
+                         Nans how) {
   check_not_bool(self);
   const IsNan is_nan(self);
   return choose(context, self, dim, keepdim, [&](Line line) {
     const int64_t nans = std::count_if(line.begin(), line.end(), is_nan);
-    if (nans > 0 && How == Nans::Propagate) return *std::find_if(line.begin(), line.end(), is_nan);
+    if (nans > 0 && how == Nans::Propagate) return *std::find_if(line.begin(), line.end(), is_nan);
     const auto middle = line.begin() + (std::ssize(line) - nans - 1) / 2;
     std::nth_element(line.begin(), middle, line.end(), [&](const Ranked& a, const Ranked& b) {
       return a.key == b.key ? a.index < b.index && !is_nan(a) : a.key < b.key;
     });
     return *middle;
   });
+}
+
+template <Nans How>
+ValuesAndIndices median_along(Context& context, const Tensor& self, int64_t dim, bool keepdim) {
+  return middles(context, self, dim, keepdim, How);
 }
 
 template <Nans How>

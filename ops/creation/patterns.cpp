@@ -4,6 +4,7 @@
 
 #include "core/copy.h"
 #include "ops/creation/factory.h"
+#include "ops/creation/zeros.h"
 #include "ops/indexing/gather.h"
 #include "ops/reduction/totals.h"
 #include "ops/tensor/rearrange.h"
@@ -27,8 +28,7 @@ Tensor one_hot(Context& context, const Tensor& self, int64_t classes) {
         item(reduction::largest(context, self, reduction::Axes::all())).to<int64_t>(), 1);
   Dims shape(self.shape());
   shape.push_back(classes);
-  Tensor result = allocate(context, shape, DType::Int64);
-  fill(context, result, 0);
+  Tensor result = zeros(context, shape, DType::Int64);
   const Tensor labels = contiguous(context, self);
   auto* row = result.data<int64_t>();
   for (const int64_t label : std::span(labels.data<int64_t>(), labels.numel())) {

@@ -2,6 +2,7 @@
 
 #include "core/copy.h"
 #include "core/wrapping.h"
+#include "ops/builtins/sequence.h"
 
 namespace litevm {
 namespace {
@@ -38,12 +39,7 @@ T checked(const Scalar& number) {
 // Exact, where a double would lose the low bits.
 double count_whole_steps(int64_t start, int64_t end, int64_t step) {
   LITEVM_CHECK_AS(Value, step != 0, "step must be nonzero");
-  if (step > 0 ? end <= start : end >= start) return 0;
-  const auto distance =
-      static_cast<uint64_t>(step > 0 ? wrapping_sub(end, start) : wrapping_sub(start, end));
-  const uint64_t count =
-      (distance - 1) / static_cast<uint64_t>(step > 0 ? step : wrapping_neg(step)) + 1;
-  return static_cast<double>(count);
+  return static_cast<double>(builtins::range_length(start, end, step));
 }
 
 void check_direction(double first, double last, double stride) {
@@ -146,8 +142,7 @@ Tensor spaced(const Context& context, MaybeDType asked, const Scalar& start, con
   const auto converted = [&](const Scalar& number) {
     if (steps < 2) return number;
     check_fits(number, dtype);
-    return dispatch(AllElements(), dtype,
-                    [&]<class T>() { return Scalar::from_element(number.to<T>()); });
+    return item(scalar_tensor(context, number, dtype));
   };
   const Scalar first = converted(start);
   const Scalar last = converted(end);

@@ -26,8 +26,6 @@ Tensor is_nan(Context& context, Activation self) {
   return apply(context, kNe, {self, self});
 }
 
-constexpr KernelOptions kWithBool{.accepts_bool = true};
-
 constexpr Kernel kIsFinite = make_kernel<Domain::All>(
     [](auto x) { return std::isfinite(std::real(x)) && std::isfinite(std::imag(x)); }, kWithBool);
 constexpr Kernel kIsInf = make_kernel<Domain::All>(

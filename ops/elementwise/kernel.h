@@ -58,6 +58,9 @@ struct KernelOptions {
   ElementLoop (*simd)(SimdTarget) = nullptr;
 };
 
+constexpr KernelOptions kPromoting{.promotes_integers = true};
+constexpr KernelOptions kWithBool{.accepts_bool = true};
+
 struct TypedLoop {
   ElementLoop run = nullptr;  // Null outside the kernel's domain.
   DType input{};

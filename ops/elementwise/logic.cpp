@@ -7,8 +7,6 @@ namespace {
 
 using namespace elementwise;
 
-constexpr KernelOptions kWithBool{.accepts_bool = true};
-
 constexpr auto truth = []<class T>(T x) { return x != T{}; };
 
 constexpr Kernel kNot = make_kernel<Domain::All>([](auto x) { return !truth(x); }, kWithBool);

@@ -22,6 +22,4 @@ constexpr Kernel make_complex_kernel(Function) {
   return {.complex128 = detail::typed_loop<Function, std::complex<double>>()};
 }
 
-constexpr KernelOptions kPromoting{.promotes_integers = true};
-
 }  // namespace litevm::elementwise

@@ -7,6 +7,7 @@
 #include "core/copy.h"
 #include "core/op_table.h"
 #include "core/schema_text.h"
+#include "ops/creation/zeros.h"
 #include "ops/executorch/affine.h"
 #include "ops/indexing/gather.h"
 #include "ops/nn/linear.h"
@@ -94,8 +95,7 @@ Tensor real_weight(Context& context, const Tensor& weight, const Affine& affine,
   const int64_t width = weight.size(1);
   const int64_t group_size = (width - 1) / groups + 1;
   if (width % groups == 0) return dequantize_groups(context, weight, affine, group_size, dtype);
-  const Tensor padded = context.empty({weight.size(0), group_size * groups}, weight.dtype());
-  fill(context, padded, 0);
+  const Tensor padded = zeros(context, {weight.size(0), group_size * groups}, weight.dtype());
   copy_into(context, narrow(padded, 1, 0, width), weight);
   return narrow(dequantize_groups(context, padded, affine, group_size, dtype), 1, 0, width);
 }

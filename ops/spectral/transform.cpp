@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "core/copy.h"
+#include "ops/creation/factory.h"
 #include "ops/kernels/fourier.h"
 #include "ops/kernels/scratch.h"
 #include "ops/linalg/batches.h"
@@ -292,12 +293,7 @@ Tensor empty_result(const Context& context, const Tensor& input, IntSpan axes, s
 
   Dims shape = input.shape();
   shape[axes.back()] = length;
-  count_elements(shape);
-  Dims strides(shape.size());
-  int64_t step = 1;
-  for (size_t i = order.size(); i-- > 0; step *= std::max<int64_t>(shape[order[i]], 1))
-    strides[order[i]] = step;
-  return context.empty_strided(shape, strides, dtype);
+  return context.empty_strided(shape, creation::strides_in_order(shape, order), dtype);
 }
 
 // Runs `first` from `input` into `result`, and then transforms the rest of `axes` in place.

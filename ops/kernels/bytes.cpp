@@ -165,7 +165,7 @@ HWY_INLINE void walk(const ByteWindow& window, const Visit& visit) {
 // Four results at a time share the cost of walking the window. Past the last, that one repeats.
 template <class D>
 HWY_FLATTEN void max_with(const ByteWindow window, int64_t channels, int32_t flip, uint8_t* to) {
-  if constexpr (kLanesOf < D >> 1) {
+  if constexpr (kLanesOf<D> != 1) {
     using Next = hn::CappedTag<uint8_t, kLanesOf<D> <= 8 ? 1 : kLanesOf<D> / 2>;
     if (channels < kLanesOf<D>) return max_with<Next>(window, channels, flip, to);
   }

@@ -91,7 +91,7 @@ HWY_INLINE void store_results(const float* values, int64_t count, const Output& 
                               int64_t at = 0) {
   for (; at + kLanesOf<D> <= count; at += kLanesOf<D>)
     store_result(D(), hn::LoadU(D(), values + at), output, at);
-  if constexpr (kLanesOf < D >> 1)
+  if constexpr (kLanesOf<D> != 1)
     store_results<hn::CappedTag<float, kLanesOf<D> / 2>>(values, count, output, at);
 }
 

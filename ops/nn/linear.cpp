@@ -5,10 +5,12 @@
 #include "core/prepared_op.h"
 #include "core/strided_loop.h"
 #include "core/wrapping.h"
+#include "ops/linalg/batches.h"
 #include "ops/nn/constant_products.h"
 #include "ops/nn/images.h"
 #include "ops/nn/known.h"
 #include "ops/nn/weights.h"
+#include "ops/tensor/views.h"
 
 namespace litevm::nn {
 namespace {
@@ -101,8 +103,7 @@ Tensor as_weight(const Tensor& left, const Tensor& right) {
                left.shape(), right.shape());
   LITEVM_CHECK(left.size(1) == right.size(0), "shapes {} and {} cannot be multiplied", left.shape(),
                right.shape());
-  return right.view_with({right.size(1), right.size(0)}, {right.stride(1), right.stride(0)},
-                         right.offset());
+  return linalg::transposed(right);
 }
 
 Tensor mm(Context& context, const Tensor& self, const Tensor& mat2) {
@@ -232,14 +233,7 @@ Tensor linear(const Context& context, const Tensor& input, const Tensor& weight,
                weight.shape().back(), input.shape());
   if (weight.rank() == 1) {
     // One output, with no dimension for it.
-    Bias column = bias;
-    if (bias) {
-      Dims shape = bias->shape();
-      Dims strides = bias->strides();
-      shape.push_back(1);
-      strides.push_back(1);
-      column = bias->view_with(shape, strides, bias->offset());
-    }
+    const Bias column = bias ? Bias(unsqueeze(*bias, -1)) : std::nullopt;
     const Tensor result = linear(context, input, add_batch(weight), column, clamp);
     const Dims shape = without(result.shape(), result.rank() - 1);
     return result.view_with(shape, strides_for(shape), 0);

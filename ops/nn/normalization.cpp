@@ -10,6 +10,7 @@
 #include "ops/kernels/normalization.h"
 #include "ops/nn/images.h"
 #include "ops/nn/overwriting.h"
+#include "ops/tensor/checks.h"
 
 namespace litevm::nn {
 namespace {
@@ -22,8 +23,8 @@ struct Named {
 };
 
 void check_parameters(const Tensor& input, IntSpan shape, std::initializer_list<Named> parameters) {
+  check_floating(input);
   const DType dtype = input.dtype();
-  LITEVM_CHECK(is_floating(dtype), "not implemented for {} tensors", dtype);
   // Half-precision inputs may have float32 parameters, if all of them are.
   std::optional<DType> expected;
   for (const auto& [name, parameter] : parameters) {

@@ -15,6 +15,7 @@
 #include "ops/nn/normalization.h"
 #include "ops/nn/shortcuts.h"
 #include "ops/reduction/totals.h"
+#include "ops/tensor/checks.h"
 #include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/slices.h"
@@ -79,7 +80,7 @@ bool is_left_aligned(Context& context, const Tensor& padded, const Tensor& mask)
 Tensor nested_from_mask(Context& context, const Tensor& padded, const Tensor& mask, bool checks) {
   MaskedLengths lengths = measure_mask(context, padded, mask);
   LITEVM_CHECK(!checks || lengths.is_left_aligned, "Mask must be left-aligned without gaps");
-  LITEVM_CHECK(!is_quantized(padded.dtype()), "not implemented for {} tensors", padded.dtype());
+  check_not_quantized(padded);
   int64_t longest = 0;
   for (const int64_t length : lengths.counts) longest = std::max(longest, length);
   return with_lengths(clone(context, narrow(padded, 1, 0, longest), MemoryFormat::Contiguous),

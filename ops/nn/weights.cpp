@@ -1,6 +1,7 @@
 #include "ops/nn/weights.h"
 
 #include "core/layout.h"
+#include "ops/tensor/views.h"
 
 namespace litevm::nn {
 
@@ -11,10 +12,7 @@ Weights::Weights(Tensor weight, std::optional<Tensor> bias, int64_t groups, Life
       affine_(std::move(affine)),
       lifetime_(lifetime) {
   // Views of our own, which keep the memory alive even if the caller's tensors are rebound.
-  const auto pin = [](Tensor& tensor) {
-    tensor = tensor.view_with(tensor.shape(), tensor.strides(), tensor.offset());
-  };
-  pin(weight_);
+  weight_ = alias(weight_);
   filter_.shape = {groups, weight_.size(0) / groups, weight_.size(1)};
   if (weight_.rank() == 4) {
     filter_.shape.height = weight_.size(2);
@@ -23,7 +21,7 @@ Weights::Weights(Tensor weight, std::optional<Tensor> bias, int64_t groups, Life
   filter_.weights = weight_.data<float>();
   std::copy(weight_.strides().begin(), weight_.strides().end(), filter_.strides.begin());
   if (bias_) {
-    pin(*bias_);
+    bias_ = alias(*bias_);
     filter_.bias = bias_->data<float>();
     filter_.bias_stride = bias_->stride(0);
   }

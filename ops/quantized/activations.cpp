@@ -5,6 +5,7 @@
 #include "core/copy.h"
 #include "ops/quantized/levels.h"
 #include "ops/quantized/plain_forms.h"
+#include "ops/tensor/reorder.h"
 
 namespace litevm::quantized {
 namespace {
@@ -149,8 +150,7 @@ Tensor prelu_as(Context& context, const Tensor& self, const Tensor& weight, doub
   LITEVM_CHECK(weight.dtype() == dtype, "expected a {} weight, got {}", dtype, weight.dtype());
   Tensor slopes = weight;
   if (weight.rank() != self.rank()) {
-    Dims shape(self.rank());
-    std::fill(shape.begin(), shape.end(), 1);
+    Dims shape(self.rank(), 1);
     shape[std::min<size_t>(1, self.rank() - 1)] = weight.numel();
     slopes = contiguous(context, weight);
     slopes = slopes.view_with(shape, strides_for(shape), slopes.offset());
@@ -215,14 +215,8 @@ Tensor softmax(Context& context, const Tensor& self, int64_t dim, double scale,
     return quantize(context, real, self.dtype(), result);
   }
   const size_t axis = wrap_dim(dim, self.rank());
-  const auto swapped = [&](const Tensor& tensor) {
-    Dims shape(tensor.shape());
-    Dims strides(tensor.strides());
-    std::swap(shape[axis], shape.back());
-    std::swap(strides[axis], strides.back());
-    return tensor.view_with(shape, strides, tensor.offset());
-  };
-  Tensor shares = swapped(softmax_of_rows(context, contiguous(context, swapped(self))));
+  const Tensor rows = contiguous(context, transpose(self, dim, -1));
+  Tensor shares = transpose(softmax_of_rows(context, rows), dim, -1);
   return self.stride(axis) == 1 ? contiguous(context, shares, apparent_format(self)) : shares;
 }
 

@@ -4,6 +4,7 @@
 #include "core/op_table.h"
 #include "ops/creation/factory.h"
 #include "ops/quantized/integer_layer.h"
+#include "ops/tensor/slices.h"
 
 namespace litevm::quantized {
 namespace {
@@ -29,8 +30,7 @@ Tensors quantize_each(Context& context, const Tensors& tensors, const Tensor& sc
     LITEVM_CHECK_AS(Index, list.rank() > 0 && index < list.size(0),
                     "expected parameters for {} tensors, got shape {}", tensors.size(),
                     list.shape());
-    return list.view_with(list.shape().subspan(1), list.strides().subspan(1),
-                          list.offset() + index * list.stride(0));
+    return select(list, 0, index);
   };
   Tensors results;
   for (int64_t i = 0; i < std::ssize(tensors); ++i) {

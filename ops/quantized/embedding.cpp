@@ -11,6 +11,7 @@
 #include "ops/embedding/bags.h"
 #include "ops/quantized/levels.h"
 #include "ops/quantized/packed_object.h"
+#include "ops/tensor/views.h"
 
 namespace litevm::quantized {
 namespace {
@@ -103,7 +104,7 @@ class PackedEmbedding final : public NativeState {
     LITEVM_CHECK(bits_ == 8 || (weight.size(1) % 2 == 0 && weight.offset() % 2 == 0),
                  "each row of a quint4x2 weight must fill whole bytes, got shape {}",
                  weight.shape());
-    weight_ = own_view(contiguous(context, weight));
+    weight_ = alias(contiguous(context, weight));
     parameters_ = per_channel(context, weight.shape(), source.scales, source.zero_points, 0);
   }
 

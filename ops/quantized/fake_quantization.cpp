@@ -6,6 +6,8 @@
 #include "core/schema_text.h"
 #include "core/strided_loop.h"
 #include "ops/quantized/quantized_tensor.h"
+#include "ops/tensor/checks.h"
+#include "ops/tensor/views.h"
 
 namespace litevm::quantized {
 namespace {
@@ -50,7 +52,7 @@ void check_within(int64_t zero_point, Limits limits) {
 }
 
 Masked round_to(Context& context, const Tensor& self, const Grid& grid) {
-  LITEVM_CHECK(is_floating(self.dtype()), "not implemented for {} tensors", self.dtype());
+  check_floating(self);
   check_limits(grid.limits);
   const Tensor input = cast(context, self, arithmetic_dtype(self.dtype()));
   const Tensor output = empty_like(context, self, input.dtype());
@@ -250,7 +252,7 @@ Masked observe_and_round(Context& context, const Tensor& input, const Tensor& ob
                          const Tensor& scales, const Tensor& zero_points, double rate, int64_t low,
                          int64_t high, int64_t axis, bool is_per_axis, bool is_symmetric) {
   // The input may also be one of the observer's tensors, which start_channels() reshapes.
-  const Tensor self = own_view(input);
+  const Tensor self = alias(input);
   LITEVM_CHECK(axis < std::ssize(self.shape()) && (!is_per_axis || axis >= 0),
                "ch_axis {} is out of range for shape {}", axis, self.shape());
   const Observer observer{least, most, scales, zero_points};

@@ -4,6 +4,7 @@
 
 #include "core/copy.h"
 #include "ops/kernels/int8_conversion.h"
+#include "ops/tensor/views.h"
 
 namespace litevm::quantized {
 namespace {
@@ -32,7 +33,7 @@ std::array<float, 2> range_of(const Context& context, const Tensor& real) {
 
 IntegerLayer::IntegerLayer(const Context& context, const Tensor& weight,
                            const std::optional<Tensor>& bias, int64_t groups, bool is_transposed)
-    : weight_(own_view(weight)) {
+    : weight_(alias(weight)) {
   LITEVM_CHECK(weight.dtype() == DType::QInt8 && weight.rank() >= 2 && weight.numel() > 0,
                "expected qint8 weights that are not empty, got {} of shape {}", weight.dtype(),
                weight.shape());

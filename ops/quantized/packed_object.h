@@ -4,6 +4,7 @@
 #include "core/op_table.h"
 #include "core/schema_text.h"
 #include "ops/quantized/quantized_tensor.h"
+#include "ops/tensor/views.h"
 
 namespace litevm::quantized {
 
@@ -18,7 +19,7 @@ inline Value make_packed(Context& context, const ClassRow& row, Value state) {
 
 // A tensor or None as an item of a state, which later resizing of the tensor must not change.
 inline Value pinned(const std::optional<Tensor>& tensor) {
-  return tensor ? Value(own_view(*tensor)) : Value();
+  return tensor ? Value(alias(*tensor)) : Value();
 }
 
 template <class T>

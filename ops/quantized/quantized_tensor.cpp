@@ -10,10 +10,9 @@ namespace {
 
 constexpr int64_t kGrain = 1 << 14;  // Even, so that no two tasks share a byte of QUInt4x2.
 
-Tensor retyped(const Tensor& tensor, DType dtype, std::shared_ptr<const Quantization> parameters) {
+Tensor retyped(const Tensor& tensor, DType dtype) {
   const TensorImpl& impl = TensorImpl::of(tensor);
   Tensor view = TensorImpl::make(impl.storage, dtype, impl.shape, impl.strides, impl.offset);
-  TensorImpl::of(view).quantization = std::move(parameters);
   TensorImpl::of(view).is_relaid = impl.is_relaid;
   return view;
 }
@@ -38,7 +37,7 @@ int64_t load(const void* data, DType dtype, int64_t index) {
     case DType::QUInt8: return static_cast<const uint8_t*>(data)[index];
     case DType::QInt8: return static_cast<const int8_t*>(data)[index];
     case DType::QInt32: return static_cast<const int32_t*>(data)[index];
-    default: return nibble_at(data, index);
+    default: return (static_cast<const uint8_t*>(data)[index / 2] >> (index % 2 * 4)) & 15;
   }
 }
 
@@ -177,22 +176,13 @@ Tensor empty_quantized(const Context& context, IntSpan shape, DType dtype, QPara
 
 Tensor as_integers(const Tensor& tensor) {
   LITEVM_CHECK(tensor.dtype() != DType::QUInt4x2, "not implemented for {} tensors", tensor.dtype());
-  return retyped(tensor, integer_dtype(tensor.dtype()), nullptr);
+  return retyped(tensor, integer_dtype(tensor.dtype()));
 }
 
 Tensor as_quantized(const Tensor& integers, QParams qparams) {
-  Tensor result = retyped(integers, quantized_dtype(integers.dtype()), nullptr);
+  Tensor result = retyped(integers, quantized_dtype(integers.dtype()));
   set_qparams(result, qparams);
   return result;
-}
-
-Tensor as_quantized_like(const Tensor& integers, const Tensor& like) {
-  if (const std::optional<size_t> axis = quantization_of(like).axis) {
-    LITEVM_CHECK(
-        *axis < std::min(integers.rank(), like.rank()) && integers.size(*axis) == like.size(*axis),
-        "not implemented for tensors that are quantized per channel");
-  }
-  return retyped(integers, quantized_dtype(integers.dtype()), TensorImpl::of(like).quantization);
 }
 
 Quantization per_channel(const Context& context, IntSpan shape, const Tensor& scales,

@@ -41,11 +41,6 @@ QParams qparams_of(const Tensor& tensor);
 // Changes what the integers mean, for this handle but not for its views.
 void set_qparams(const Tensor& tensor, QParams qparams);
 
-// Another handle to the same elements, whose shape and parameters the model cannot change.
-inline Tensor own_view(const Tensor& tensor) {
-  return tensor.view_with(tensor.shape(), tensor.strides(), tensor.offset());
-}
-
 // Not initialised.
 Tensor empty_quantized(const Context& context, IntSpan shape, DType dtype, QParams qparams,
                        MemoryFormat format = MemoryFormat::Contiguous);
@@ -54,8 +49,6 @@ Tensor empty_quantized(const Context& context, IntSpan shape, DType dtype, QPara
 // mark (core/layout.h), so of a relaid tensor and its view only one may outlive the operator.
 Tensor as_integers(const Tensor& tensor);
 Tensor as_quantized(const Tensor& integers, QParams qparams);
-// With the parameters of `like`, which may be per channel if that axis has the same size.
-Tensor as_quantized_like(const Tensor& integers, const Tensor& like);
 
 // Parameters for each index of `axis` of `shape`, checked and converted to the dtypes that PyTorch
 // keeps: float64 and int64, or float32 for both if the zero points are floating.
@@ -73,11 +66,6 @@ Tensor dequantize(const Context& context, const Tensor& tensor);
 int64_t quantize_value(float value, DType dtype, QParams qparams);
 inline float dequantize_value(int64_t value, QParams qparams) {
   return static_cast<float>(qparams.scale) * static_cast<float>(value - qparams.zero_point);
-}
-
-// Integer `index` of a dense QUInt4x2 tensor.
-inline int64_t nibble_at(const void* data, int64_t index) {
-  return (static_cast<const uint8_t*>(data)[index / 2] >> (index % 2 * 4)) & 15;
 }
 
 }  // namespace litevm::quantized

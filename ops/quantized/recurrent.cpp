@@ -6,6 +6,7 @@
 #include "ops/quantized/linear.h"
 #include "ops/quantized/packed_object.h"
 #include "ops/recurrent/stack.h"
+#include "ops/tensor/views.h"
 
 namespace litevm::quantized {
 namespace {
@@ -55,7 +56,7 @@ class CellParameters final : public NativeState {
         tensors_(unbox<Tensors>(context, state[1])),
         floats_(unbox<std::vector<double>>(context, state[2])),
         ints_(unbox<Dims>(context, state[3])) {
-    for (Tensor& each : tensors_) each = own_view(each);
+    for (Tensor& each : tensors_) each = alias(each);
     if (kind_ == "quantized_dynamic" || kind_ == "quantized_fp16") {
       linears_ = state[4].as_list().items();
       LITEVM_CHECK(linears_.size() == 2, "a cell has two linear layers, got {}", linears_.size());

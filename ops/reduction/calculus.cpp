@@ -90,9 +90,7 @@ Tensor integrate(Context& context, const Tensor& y, Operand widths, int64_t dim,
 // The integral over no samples, if there are none.
 std::optional<Tensor> check_samples(const Context& context, const Tensor& y, int64_t dim,
                                     Integral kind) {
-  LITEVM_CHECK_AS(Index, y.rank() > 0, "Dimension specified as {} but tensor has no dimensions",
-                  dim);
-  if (y.size(wrap_dim(dim, y.rank())) == 0 && kind == Integral::Total)
+  if (y.size(existing_axis(y, dim)) == 0 && kind == Integral::Total)
     return cast(context, sum(context, y, Axes::of(y, dim, false)), y.dtype());
   LITEVM_CHECK(y.dtype() != DType::Bool,
                "received a bool input for `y`, but bool is not supported");
@@ -202,8 +200,7 @@ std::vector<Tensor> gradient(Context& context, const Tensor& self,
                spacing.size());
   LITEVM_CHECK(edge_order == 1 || edge_order == 2,
                "only supports edge_order=1 and edge_order=2, got {}", edge_order);
-  LITEVM_CHECK_AS(Index, self.rank() > 0 || dims.empty(),
-                  "Dimension specified as {} but tensor has no dimensions", dims[0]);
+  if (!dims.empty()) existing_axis(self, dims[0]);
   axis_set(dims, self.rank());
   std::vector<Tensor> results;
   for (size_t i = 0; i < dims.size(); ++i) {

@@ -1,9 +1,11 @@
 #include "ops/resampling/padding.h"
 
 #include "core/channel_slices.h"
+#include "core/copy.h"
+#include "core/layout.h"
 #include "core/op_table.h"
 #include "ops/resampling/separable.h"
-#include "ops/tensor/destination.h"
+#include "ops/tensor/checks.h"
 #include "ops/tensor/views.h"
 
 namespace litevm {

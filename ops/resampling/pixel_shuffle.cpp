@@ -1,7 +1,9 @@
 // Shuffles: trading channels for resolution and back, and interleaving groups of channels.
 
+#include "core/copy.h"
+#include "core/layout.h"
 #include "core/op_table.h"
-#include "ops/tensor/destination.h"
+#include "ops/tensor/checks.h"
 
 namespace litevm {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "core/copy.h"
 #include "core/layout.h"
+#include "ops/tensor/checks.h"
 
 namespace litevm {
 
@@ -14,11 +15,6 @@ inline bool is_in_place(Activation self) {
 inline Tensor destination_for(Context& context, Activation self, MemoryFormat format) {
   settle_layout(context, self.tensor);
   return is_in_place(self) ? self.tensor : clone(context, self.tensor, format);
-}
-
-// Elements with different scales cannot be moved into one tensor as they are.
-inline void check_not_quantized(const Tensor& tensor) {
-  LITEVM_CHECK(!is_quantized(tensor.dtype()), "not implemented for {} tensors", tensor.dtype());
 }
 
 }  // namespace litevm

@@ -1,10 +1,12 @@
 #include "ops/tensor/join.h"
 
 #include "core/block_copy.h"
+#include "core/copy.h"
+#include "core/layout.h"
 #include "core/nested.h"
 #include "core/out.h"
 #include "ops/creation/zeros.h"
-#include "ops/tensor/destination.h"
+#include "ops/tensor/checks.h"
 #include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/slices.h"

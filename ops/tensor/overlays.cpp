@@ -1,7 +1,8 @@
 // Tensors made by writing through a view: into a copy of another tensor, or onto a diagonal.
 
+#include "core/copy.h"
 #include "ops/creation/zeros.h"
-#include "ops/tensor/destination.h"
+#include "ops/tensor/checks.h"
 #include "ops/tensor/reshape.h"
 #include "ops/tensor/slices.h"
 #include "ops/tensor/views.h"
@@ -32,11 +33,6 @@ Tensor overlay(Context& context, const Tensor& self, const Tensor& source, Where
       source.shape(), part.shape());
   copy_into(context, part, source);
   return result;
-}
-
-Tensor strided_view(const Tensor& self, const Dims& size, const Dims& stride,
-                    std::optional<int64_t> offset) {
-  return make_view(self, size, stride, offset.value_or(self.offset()));
 }
 
 Tensor diag_embed(Context& context, const Tensor& self, int64_t offset, int64_t dim1,
@@ -101,7 +97,7 @@ constexpr std::array kRows{
         "aten::diagonal_scatter(Tensor self, Tensor src, int offset=0, int dim1=0, int dim2=1) -> "
         "Tensor")
         .out("out"),
-    op<overlay<strided_view, Dims, Dims, MaybeInt>>(
+    op<overlay<as_strided, Dims, Dims, MaybeInt>>(
         "aten::as_strided_scatter(Tensor self, Tensor src, SymInt[] size, SymInt[] stride, SymInt? "
         "storage_offset=None) -> Tensor")
         .out("out"),

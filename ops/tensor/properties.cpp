@@ -5,6 +5,8 @@
 #include "core/op_table.h"
 #include "ops/creation/factory.h"
 #include "ops/elementwise/driver.h"
+#include "ops/tensor/checks.h"
+#include "ops/tensor/views.h"
 
 namespace litevm {
 namespace {
@@ -17,14 +19,8 @@ Dims size(Activation self) {
   return self->shape();
 }
 
-size_t existing_axis(Activation self, int64_t dim) {
-  LITEVM_CHECK_AS(Index, self->rank() > 0, "Dimension specified as {} but tensor has no dimensions",
-                  dim);
-  return wrap_dim(dim, self->rank());
-}
-
 int64_t size_along(Activation self, int64_t dim) {
-  return self->size(existing_axis(self, dim));
+  return self->size(existing_axis(self.tensor, dim));
 }
 
 int64_t length(Activation self) {
@@ -37,7 +33,7 @@ Dims stride(Activation self) {
 }
 
 int64_t stride_along(Activation self, int64_t dim) {
-  return stride(self)[existing_axis(self, dim)];
+  return stride(self)[existing_axis(self.tensor, dim)];
 }
 
 int64_t storage_offset(Activation self) {
@@ -84,7 +80,7 @@ bool dtype_is(MaybeNested self) {
 }
 
 bool is_signed(Activation self) {
-  LITEVM_CHECK(!is_quantized(self->dtype()), "not implemented for {} tensors", self->dtype());
+  check_not_quantized(self.tensor);
   return self->dtype() != DType::Bool && self->dtype() != DType::UInt8;
 }
 

@@ -4,9 +4,10 @@
 
 #include <cstring>
 
+#include "core/copy.h"
 #include "core/strided_loop.h"
 #include "ops/indexing/gather.h"
-#include "ops/tensor/destination.h"
+#include "ops/tensor/checks.h"
 #include "ops/tensor/join.h"
 #include "ops/tensor/reorder.h"
 #include "ops/tensor/reshape.h"
@@ -18,9 +19,7 @@ namespace {
 
 Tensor roll_along(Context& context, const Tensor& self, int64_t shift, int64_t dim) {
   if (self.numel() == 0) return clone(context, self);
-  LITEVM_CHECK_AS(Index, self.rank() > 0, "Dimension specified as {} but tensor has no dimensions",
-                  dim);
-  const int64_t size = self.size(wrap_dim(dim, self.rank()));
+  const int64_t size = self.size(existing_axis(self, dim));
   const int64_t remainder = shift % size;
   const int64_t start = remainder > 0 ? size - remainder : -remainder;
   const Tensor tail = narrow(self, dim, start, size - start);
@@ -105,9 +104,7 @@ Tensor repeated_positions(Context& context, const Tensor& repeats,
 Tensor repeat_each_by(Context& context, const Tensor& self, const Tensor& repeats,
                       std::optional<int64_t> dim, std::optional<int64_t> output_size) {
   const Tensor source = dim ? self : reshape(context, self, {self.numel()});
-  LITEVM_CHECK_AS(Index, source.rank() > 0,
-                  "Dimension specified as {} but tensor has no dimensions", *dim);
-  const int64_t size = source.size(wrap_dim(dim.value_or(0), source.rank()));
+  const int64_t size = source.size(existing_axis(source, dim.value_or(0)));
   return indexing::index_select(context, source, dim.value_or(0),
                                 repeated_positions(context, expand(repeats, {size}), output_size));
 }
@@ -118,9 +115,7 @@ Tensor repeat_each(Context& context, const Tensor& self, int64_t repeats,
   check_not_quantized(self);
   LITEVM_CHECK(repeats >= 0, "Repeats must be non-negative, got {}", repeats);
   const Tensor source = dim ? self : reshape(context, self, {self.numel()});
-  LITEVM_CHECK_AS(Index, source.rank() > 0,
-                  "Dimension specified as {} but tensor has no dimensions", *dim);
-  const size_t axis = wrap_dim(dim.value_or(0), source.rank());
+  const size_t axis = existing_axis(source, dim.value_or(0));
   Dims shape(source.shape());
   shape[axis] = checked_mul(shape[axis], repeats);
   LITEVM_CHECK(output_size.value_or(shape[axis]) == shape[axis],

@@ -107,9 +107,7 @@ std::vector<Tensor> chunk(const Tensor& self, int64_t chunks, int64_t dim) {
 }
 
 std::vector<Tensor> unbind(const Tensor& self, int64_t dim) {
-  LITEVM_CHECK_AS(Index, self.rank() > 0, "Dimension specified as {} but tensor has no dimensions",
-                  dim);
-  return make_pieces(self.size(wrap_dim(dim, self.rank())),
+  return make_pieces(self.size(existing_axis(self, dim)),
                      [&](int64_t i) { return select(self, dim, i); });
 }
 

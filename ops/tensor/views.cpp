@@ -105,11 +105,6 @@ Tensor expand_as(const Tensor& self, Activation other) {
   return expand(self, other->shape());
 }
 
-Tensor as_strided(const Tensor& self, const Dims& size, const Dims& stride,
-                  std::optional<int64_t> storage_offset) {
-  return make_view(self, size, stride, storage_offset.value_or(self.offset()));
-}
-
 template <Tensor (*View)(const Tensor&)>
 std::vector<Tensor> of_each(std::vector<Tensor> tensors) {
   for (Tensor& tensor : tensors) tensor = View(tensor);
@@ -289,6 +284,12 @@ Tensor make_view(const Tensor& self, IntSpan shape, IntSpan strides, int64_t off
   return self.view_with(shape, strides, offset);
 }
 
+size_t existing_axis(const Tensor& self, int64_t dim) {
+  LITEVM_CHECK_AS(Index, self.rank() > 0, "Dimension specified as {} but tensor has no dimensions",
+                  dim);
+  return wrap_dim(dim, self.rank());
+}
+
 std::bitset<kMaxRank> axis_set(IntSpan dims, size_t rank) {
   std::bitset<kMaxRank> axes;
   for (const int64_t dim : dims) {
@@ -336,6 +337,11 @@ Tensor expand(const Tensor& self, const Dims& size) {
     if (shape[axis] == 1) strides[axis] = checked_mul(shape[axis + 1], strides[axis + 1]);
   }
   return make_view(self, shape, strides, self.offset());
+}
+
+Tensor as_strided(const Tensor& self, const Dims& size, const Dims& stride,
+                  std::optional<int64_t> storage_offset) {
+  return make_view(self, size, stride, storage_offset.value_or(self.offset()));
 }
 
 void detail::rebind_to_view(Context&, const Tensor& self, Value& result) {

@@ -15,13 +15,18 @@ void check_no_channel_scales(const Tensor& self);
 // Tensor::view_with, after that check.
 Tensor make_view(const Tensor& self, IntSpan shape, IntSpan strides, int64_t offset);
 
+// As wrap_dim, but a 0-d tensor accepts no dimension.
+size_t existing_axis(const Tensor& self, int64_t dim);
 // The axes that `dims` names. Throws if it names one twice.
 std::bitset<kMaxRank> axis_set(IntSpan dims, size_t rank);
 
+// Another handle to the same elements, which keeps its shape and parameters if `self` is changed.
 Tensor alias(const Tensor& self);
 Tensor unsqueeze(const Tensor& self, int64_t dim);
 Tensor expand(const Tensor& self, const Dims& size);
 Tensor narrow(const Tensor& self, int64_t dim, int64_t start, int64_t length);
+Tensor as_strided(const Tensor& self, const Dims& size, const Dims& stride,
+                  std::optional<int64_t> storage_offset);
 
 namespace detail {
 

@@ -25,7 +25,7 @@ bool fills_in_order(IntSpan shape, IntSpan strides, IntSpan order) {
 }
 
 // `least` is what a size of 0 counts as, on which PyTorch's formats differ.
-Dims strides_in_order(IntSpan shape, IntSpan order, int64_t least = 1) {
+Dims strides_fastest_first(IntSpan shape, IntSpan order, int64_t least = 1) {
   Dims strides(shape.size());
   int64_t step = 1;
   for (const int64_t axis : order) {
@@ -126,7 +126,7 @@ Dims strides_for(IntSpan shape, MemoryFormat format) {
   LITEVM_CHECK(!is_channels_last || !order.empty(),
                "this channels-last format needs {} dimensions, got shape {}",
                format == MemoryFormat::ChannelsLast ? 4 : 5, shape);
-  return strides_in_order(shape, order, is_channels_last ? 0 : 1);
+  return strides_fastest_first(shape, order, is_channels_last ? 0 : 1);
 }
 
 bool has_format(IntSpan shape, IntSpan strides, MemoryFormat format) {
@@ -179,7 +179,7 @@ Dims dense_strides_like(IntSpan shape, std::span<const Dims> operands) {
       }
     }
   }
-  return strides_in_order(shape, order);
+  return strides_fastest_first(shape, order);
 }
 
 }  // namespace litevm

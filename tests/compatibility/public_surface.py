@@ -17,6 +17,14 @@ SCOPE = re.compile(
     r"(?:template <[^{]*> |public |static |final |abstract |typedef )*"
     r"(enum class|enum|namespace|class|struct|interface|extern)\b ?(?:LITEVM_API )?([\w:]*)[^()]*"
 )
+# Those two classes of glue hold the methods of torch::jit::Module and Method.
+INTERNAL_SCOPE = re.compile(r"detail|glue(?!/(Module|Method)$)")
+INTERNAL = re.compile(r"^(friend|namespace|,) |detail::|native_type|from_native")
+# Classes whose instances only litevm makes.
+INTERNAL_PYTHON = re.compile(
+    r"^[^(]*: (_[a-z]|__module__)|_native"
+    r"|\.(Method|MethodMeta|TensorInfo|Profile|LiteScriptModule): __init__"
+)
 
 
 def skip_block(tokens):
@@ -69,9 +77,8 @@ def declared_in(pattern):
     for path in ROOT.glob(pattern):
         code = UNSEEN.sub(lambda match: match[1] or "", path.read_text(encoding="utf-8"))
         for scope, text in declarations(iter(TOKEN.findall(code))):
-            is_internal = "detail" in scope or "detail::" in text.partition(" : ")[0]
-            if not is_internal and not text.startswith(("friend ", "namespace ", ", ")):
-                yield path, scope.strip("/"), text
+            if not INTERNAL_SCOPE.search(scope) and not INTERNAL.search(text.partition(" : ")[0]):
+                yield path, scope.strip("/"), re.sub(r"^(@\w+(\([^)]*\))? )+", "", text)
 
 
 def headers():
@@ -98,7 +105,7 @@ def python_members(node, scope):
         yield f"python {scope}: class {node.name}"
         for member in node.body:
             for line in python_members(member, f"{scope}.{node.name}"):
-                if not re.search(r"^[^(]*: _[a-z]|_native", line):
+                if not INTERNAL_PYTHON.search(line):
                     yield line
 
 

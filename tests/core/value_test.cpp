@@ -87,12 +87,12 @@ TEST_CASE("checking a type stops at the time limit, though shared items unfold w
   }
   const Limits limits{.time = 0.01};
   const Budget budget(limits);
-  CHECK_THROWS_WITH(type.accepts(value), "the time limit was reached");
+  CHECK_ERROR(type.accepts(value), "the time limit was reached");
 }
 
 TEST_CASE("an empty dict has no oldest entry") {
   const Value dict = Value::dict(TypeKind::Int, TypeKind::Int);
-  CHECK_THROWS_WITH(dict.as_dict().front(), "the dict is empty");
+  CHECK_ERROR(dict.as_dict().front(), "the dict is empty");
 }
 
 TEST_CASE("a malformed annotation is refused") {

@@ -27,6 +27,14 @@ def test_a_saved_model_keeps_its_weights_state_and_extra_files(lite_run, lite_to
     assert "note.txt" in lite_tool("info", release / name)
 
 
+@pytest.mark.parametrize("name", ["net", "net_xnnpack_external"])
+def test_a_program_that_ran_still_does(lite_run, release, name):
+    data = [word for path in release.glob(f"{name}.ptd") for word in ("--data", path)]
+    lite_run(release / f"{name}.pte", release / "net_input.npy", "--output", "out.npz", *data)
+    with np.load("out.npz") as results:
+        np.testing.assert_allclose(results["0"], np.load(release / "net_output.npy"), rtol=1e-5)
+
+
 def test_an_operator_list_still_covers_its_model(lite_run, release, digits):
     check_result(lite_run, release, "zip.ptl", "--ops", release / "operators.yaml")
     assert "lacks" in lite_run.error(3, digits / "digits.ptl", "--ops", release / "operators.yaml")

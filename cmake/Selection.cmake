@@ -164,7 +164,8 @@ else()
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/selection/selected_parts.h CONTENT "${text}")
   # Only these, so that every selection can share the compiled objects of the rest.
   function(litevm_offer_selected_parts)
-    set(sources ops/builtin.cpp serializer/model_file.cpp serializer/pte/lowering.cpp runtime/delegates.cpp
+    set(sources ops/builtin.cpp ops/builtins/tensor_printing.cpp serializer/model_file.cpp
+      serializer/pte/lowering.cpp runtime/delegates.cpp
       runtime/backends/choice.cpp runtime/backends/cpu.cpp runtime/backends/registry.cpp runtime/backends/tuning.cpp
       runtime/executable.cpp runtime/executorch.cpp runtime/inspect.cpp runtime/instance.cpp runtime/profile.cpp
       runtime/program.cpp runtime/quantized.cpp runtime/save.cpp runtime/selection.cpp vm/interpreter.cpp)

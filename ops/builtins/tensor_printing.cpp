@@ -8,6 +8,7 @@
 #include "ops/builtins/printing.h"
 #include "ops/builtins/sequence.h"
 #include "ops/quantized/quantized_tensor.h"
+#include "selected_parts.h"
 
 namespace litevm::builtins {
 namespace {
@@ -153,11 +154,11 @@ void append_quantization(const Context& context, std::string& out, const Quantiz
 
 void append_tensor(const Context& context, std::string& out, const Tensor& tensor) {
   const std::string_view type = type_name(tensor.dtype());
-  const bool has_levels = is_quantized(tensor.dtype());
+  const bool has_levels = LITEVM_HAS_QUANTIZED && is_quantized(tensor.dtype());
   if (tensor.numel() > 0)
     append_elements(context, out, has_levels ? quantized::dequantize(context, tensor) : tensor);
   std::string sizes;
-  for (const int64_t size : tensor.shape()) sizes += text("{}{}", sizes.empty() ? "" : ",", size);
+  for (const int64_t size : tensor.shape()) add_to_list(sizes, text("{}", size), ",");
   append_text(out, text("[ {}CPU{}Type{{{}}}", has_levels ? "Quantized" : "", type, sizes));
   if (has_levels) append_quantization(context, out, quantized::quantization_of(tensor));
   append_text(out, " ]");

@@ -3,6 +3,7 @@
 #include "core/copy.h"
 #include "core/wrapping.h"
 #include "ops/builtins/sequence.h"
+#include "ops/tensor/views.h"
 
 namespace litevm {
 namespace {
@@ -111,9 +112,7 @@ Tensor range_by_one(Context& context, MaybeDType dtype, Scalar start, Scalar end
 }
 
 Tensor positions_along(Context& context, Activation like, int64_t dim) {
-  LITEVM_CHECK_AS(Index, like->rank() > 0, "Dimension specified as {} but tensor has no dimensions",
-                  dim);
-  return arange_to(context, DType::Int64, like->size(wrap_dim(dim, like->rank())));
+  return arange_to(context, DType::Int64, like->size(existing_axis(like.tensor, dim)));
 }
 
 // Each half is measured from its own end, so that both ends are exact.

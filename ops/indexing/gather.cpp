@@ -43,9 +43,7 @@ Tensor take_along_dim(Context& context, const Tensor& self, const Tensor& indice
   LITEVM_CHECK(self.rank() == indices.rank(),
                "input and indices should have the same number of dimensions, but got {} and {}",
                self.rank(), indices.rank());
-  const size_t axis = wrap_dim(*dim, self.rank());
-  LITEVM_CHECK_AS(Index, self.rank() > 0, "Dimension specified as {} but tensor has no dimensions",
-                  *dim);
+  const size_t axis = existing_axis(self, *dim);
   Dims shape = broadcast_shapes(without(self.shape(), axis), without(indices.shape(), axis));
   shape.insert_at(axis, -1);
   // Any index wraps around, however far outside it lies.

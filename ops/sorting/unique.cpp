@@ -74,9 +74,7 @@ Results of_elements(Context& context, const Tensor& self, bool sorts, bool retur
 
 // As in PyTorch, the inverse and the counts come whether or not they are asked for.
 Results of_slices(Context& context, const Tensor& self, int64_t dim, bool sorts) {
-  LITEVM_CHECK_AS(Index, self.rank() > 0, "Dimension specified as {} but tensor has no dimensions",
-                  dim);
-  const Tensor items = move_dim(self, dim, 0);
+  const Tensor items = move_dim(self, static_cast<int64_t>(existing_axis(self, dim)), 0);
   LITEVM_CHECK(count_elements(without(items.shape(), 0)) > 0,
                "unique cannot be applied along dimension {} of shape {}, as another is empty", dim,
                self.shape());

@@ -48,9 +48,7 @@ Dims last_axes(const Tensor& self, size_t count) {
 Dims distinct_axes(const Tensor& self, IntSpan dims) {
   Dims axes;
   for (const int64_t dim : dims) {
-    LITEVM_CHECK_AS(Index, self.rank() > 0,
-                    "Dimension specified as {} but tensor has no dimensions", dim);
-    const auto axis = static_cast<int64_t>(wrap_dim(dim, self.rank()));
+    const auto axis = static_cast<int64_t>(existing_axis(self, dim));
     LITEVM_CHECK(std::count(axes.begin(), axes.end(), axis) == 0, "FFT dims must be unique");
     axes.push_back(axis);
   }

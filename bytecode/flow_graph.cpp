@@ -35,23 +35,55 @@ std::vector<BasicBlock> find_blocks(const std::vector<Instruction>& code) {
 }
 
 // A statement is a shortest run of blocks that control enters only at the first, and leaves only
-// for the next statement. Gives the first block of each, in order, and then the number of blocks.
-std::vector<uint32_t> find_statements(const std::vector<BasicBlock>& blocks) {
-  std::vector<int64_t> crossings(blocks.size() + 1);  // Changes in how many edges pass over.
-  for (uint32_t to = 0; to < blocks.size(); ++to) {
-    for (const uint32_t from : blocks[to].predecessors) {
-      ++crossings[std::min(from, to) + 1];
-      --crossings[from < to ? to : from + 1];
+// for the block after the last. Two blocks have whole statements between them if the very same
+// edges pass over the start of each, as at the top of a function, or of one branch of an `if`.
+class Statements {
+ public:
+  explicit Statements(const std::vector<BasicBlock>& blocks)
+      : first_(blocks.size()), sequences_(blocks.size()) {
+    std::vector<int64_t> crossings(blocks.size() + 1);  // Changes in how many edges pass over.
+    std::vector<uint32_t> ends(blocks.size() + 1);      // Of the longest edge that starts here.
+    for (uint32_t to = 0; to < blocks.size(); ++to) {
+      for (const uint32_t from : blocks[to].predecessors) {
+        const uint32_t begin = std::min(from, to) + 1;
+        const uint32_t end = from < to ? to : from + 1;
+        ++crossings[begin];
+        --crossings[end];
+        ends[begin] = std::max(ends[begin], end);
+      }
+    }
+
+    // Under the same innermost edge the others can only end, so an equal count means the same
+    // edges.
+    struct Level {
+      uint32_t end;
+      uint32_t first;
+      int64_t passing;
+    };
+    SmallVector<Level, 8> levels{{UINT32_MAX, 0, 0}};
+    int64_t passing = 0;
+    for (uint32_t b = 0; b < blocks.size(); ++b) {
+      passing += crossings[b];
+      while (levels.back().end <= b) levels.pop_back();
+      if (ends[b] > b) levels.push_back({ends[b], b, passing});
+      Level& level = levels.back();
+      if (level.passing != passing) level = {level.end, b, passing};
+      first_[b] = level.first;
+      sequences_[level.first].push_back(b);
     }
   }
-  std::vector<uint32_t> starts;
-  int64_t passing = 0;
-  for (uint32_t b = 0; b <= blocks.size(); ++b) {
-    passing += crossings[b];
-    if (passing == 0) starts.push_back(b);
+
+  bool follows_any(uint32_t block) const { return first_[block] != block; }
+  // The earliest block, from `limit` on, that has only whole statements between it and `block`.
+  uint32_t earliest_before(uint32_t block, uint32_t limit) const {
+    const SmallVector<uint32_t, 2>& starts = sequences_[first_[block]];
+    return *std::lower_bound(starts.begin(), starts.end(), limit);
   }
-  return starts;
-}
+
+ private:
+  std::vector<uint32_t> first_;                      // By block: the first of its sequence.
+  std::vector<SmallVector<uint32_t, 2>> sequences_;  // By that first: where each statement starts.
+};
 
 struct Mentions {
   // The block after the last one before `limit` that mentions the register, or 0 if none does.
@@ -92,9 +124,7 @@ std::vector<Mentions> find_mentions(const Function& function,
 std::optional<std::vector<BasicBlock>> try_analyze_flow(const Function& function) {
   std::vector<BasicBlock> blocks = find_blocks(function.code);
   const std::vector<Mentions> mentions = find_mentions(function, blocks);
-  const std::vector<uint32_t> statements = find_statements(blocks);
-  std::vector<bool> starts_statement(blocks.size() + 1);
-  for (const uint32_t b : statements) starts_statement[b] = true;
+  const Statements statements(blocks);
   std::vector<Register> writer(blocks.size(), kNobody);
   std::vector<uint32_t> pending;
   size_t entries = 0;
@@ -113,9 +143,7 @@ std::optional<std::vector<BasicBlock>> try_analyze_flow(const Function& function
       if (!add(blocks[b].live_in)) continue;
       // Statements that do not mention the register are passed over, as far back as `entry`.
       const uint32_t entry =
-          starts_statement[b]
-              ? *std::lower_bound(statements.begin(), statements.end(), mentions[r].end_before(b))
-              : b;
+          statements.follows_any(b) ? statements.earliest_before(b, mentions[r].end_before(b)) : b;
       add(blocks[entry].live_in);
       const auto reach = [&](uint32_t before) {
         if (add(blocks[before].live_out) && writer[before] != r) pending.push_back(before);

@@ -97,6 +97,27 @@ TEST_CASE("values may stay alive across any number of statements that do not men
   CHECK(model.forward({false}).as_int() == 0);
 }
 
+TEST_CASE("so may values inside a branch or a loop") {
+  constexpr int kCount = 7000;
+  std::string values = "method forward(flag, trips)\n total = move 0\n trip = move 0\n";
+  std::string statements;
+  for (int i = 0; i < kCount; ++i) {
+    values += text("v{} = make_list<List[bool]> flag\n", i);
+    statements += text(
+        "jump_unless flag -> skip{0}\n n{0} = aten::len.t v{0}\n"
+        "total = aten::add.int total, n{0}\n skip{0}:\n",
+        i);
+  }
+  Assembled branch(false,
+                   values + "jump_unless flag -> done\n" + statements + "done:\n return total");
+  CHECK(branch.forward({true, 0}).as_int() == kCount);
+  CHECK(branch.forward({false, 0}).as_int() == 0);
+
+  Assembled loop(false, values + "again:\n next = loop trip, trips, True -> done\n" + statements +
+                            "trip = move next\n jump -> again\n done:\n return total");
+  CHECK(loop.forward({true, 2}).as_int() == 2 * kCount);
+}
+
 TEST_CASE("a value that passes through statements must still be written on every path") {
   constexpr auto kSource = R"(
     method forward(flag, count)

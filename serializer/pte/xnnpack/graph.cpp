@@ -51,7 +51,8 @@ class Call {
       // XNNPACK goes by the argument, and infers all other sizes again.
       held.is_static = false;
     }
-    held_[id] = value.is_quantized() ? quantized_input(code_, value, held) : held;
+    if (value.is_quantized()) check_quantized_input(value, held);
+    held_[id] = held;
   }
 
   void run(const Node& node) {

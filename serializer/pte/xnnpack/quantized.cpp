@@ -1,6 +1,5 @@
-// A node runs on bytes wherever XNNPACK's rounding, or speed, depends on that.
-// Any other is computed in float32 between a dequantization and a quantization,
-// as XNNPACK fills its own tables.
+// A node runs on bytes wherever XNNPACK's rounding, or speed, depends on that. Any other is
+// computed in float32 between a dequantization and a quantization, as XNNPACK fills its own tables.
 
 #include "serializer/pte/xnnpack/quantized.h"
 
@@ -44,17 +43,13 @@ Held average_globally(const Step& step) {
                      natural_order(2), DType::UInt8);
 }
 
-// The vector kernel is reached through a quantized tensor, whose parameters
-// make no difference.
+// The vector kernel is reached through a quantized tensor, whose parameters make no difference.
 Held pool_bytes(const Step& step) {
   Emitter& code = step.code;
   Window window = window_of(step);
   Operand image = operand_of(code, as_bytes(code, step.inputs[0]), kImageOrder);
-  if (window.before != window.after || window.before[0] > window.kernel[0] / 2 ||
-      window.before[1] > window.kernel[1] / 2) {
-    const Operand amounts =
-        code.ints({window.before[1], window.after[1], window.before[0], window.after[0]});
-    image = code.call("aten::constant_pad_nd", {image, amounts});
+  if (window.before != window.after || !is_padding_small(window)) {
+    image = padded(code, image, window, 0);
     window.before = {};
   }
   image = code.call("aten::_make_per_tensor_quantized_tensor",
@@ -126,11 +121,10 @@ Held lower_quantized(const Step& step) {
   }
 }
 
-Held quantized_input(Emitter& /*code*/, const GraphValue& value, const Held& integers) {
+void check_quantized_input(const GraphValue& value, const Held& integers) {
   LITEVM_CHECK_AS(Load, !is_dynamic(value), "it cannot be quantized dynamically");
   LITEVM_CHECK_AS(Load, integers.dtype == value.dtype,
                   "it is {} in the program, and {} in the graph", integers.dtype, value.dtype);
-  return integers;
 }
 
 Held quantized_output(Emitter& code, const GraphValue& value, const Held& held) {

@@ -1,5 +1,5 @@
-// The scales of a filter may be in a .ptd that is absent, so only their number
-// is checked here. The operators check their values.
+// The scales of a filter may be in a .ptd that is absent, so only their number is checked here. The
+// operators check their values.
 
 #include "serializer/pte/xnnpack/quantized_layers.h"
 
@@ -19,8 +19,7 @@ class Weights {
     LITEVM_CHECK_AS(Load, value_.dims.size() == order_.size(),
                     "expected a filter of {} dimensions, got shape {}", order_.size(), value_.dims);
     LITEVM_CHECK_AS(Load, !has_nibbles() || order_ == natural_order(2),
-                    "only a fully connected node can have 4-bit weights, and "
-                    "not transposed");
+                    "only a fully connected node can have 4-bit weights, and not transposed");
     if (has_fixed_scale(value_)) {
       const Encoding encoding(value_);
       scales_ = Tensor::from_values<float>({encoding.scale}, {1});
@@ -81,10 +80,6 @@ class Weights {
   Tensor scales_;
   int64_t zero_point_ = 0;
 };
-
-Operand bias_of(const Step& step) {
-  return step.inputs.size() > 2 ? vector_of(step.code, step.inputs[2]) : step.code.constant({});
-}
 
 void append_weights(const Step& step, const Weights& weights, Operands& inputs) {
   for (const Operand each :

@@ -1,5 +1,5 @@
-// Lowers the convolutions and fully connected nodes of an XNNPACK graph whose
-// filters are quantized.
+// Lowers the convolutions and fully connected nodes of an XNNPACK graph whose filters are
+// quantized.
 #pragma once
 
 #include "serializer/pte/xnnpack/nodes.h"

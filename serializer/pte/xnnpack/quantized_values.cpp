@@ -31,9 +31,7 @@ Encoding::Encoding(const GraphValue& value)
       zero_point(value.quantization.zero_point + (value.datatype == Datatype::QInt8 ? kShift : 0)) {
   LITEVM_CHECK_AS(
       Load, has_fixed_scale(value) && value.quantization.kind == Quantization::Kind::PerTensor,
-      "expected the tensor of shape {} to be 8-bit, with one scale "
-      "and zero point",
-      value.dims);
+      "expected the tensor of shape {} to be 8-bit, with one scale and zero point", value.dims);
   LITEVM_CHECK_AS(Load, std::isnormal(scale) && scale > 0,
                   "the scale of a tensor must be finite and positive, got {}", scale);
   LITEVM_CHECK_AS(Load, 0 <= zero_point && zero_point <= 255,

@@ -1,9 +1,8 @@
 // How the quantized values of an XNNPACK graph are held.
 //
-// One with a fixed scale is a plain tensor of bytes. Our operators take and
-// give uint8 (ops/xnnpack/bytes.h), so an int8 value is held either as it is
-// or, as uint8, 128 greater. One that is quantized dynamically is held as its
-// reals, and the layer that reads it quantizes them.
+// One with a fixed scale is a plain tensor of bytes. Our operators take and give uint8
+// (ops/xnnpack/bytes.h), so an int8 value is held either as it is or, as uint8, 128 greater. One
+// that is quantized dynamically is held as its reals, and the layer that reads it quantizes them.
 #pragma once
 
 #include "serializer/pte/xnnpack/nodes.h"
@@ -39,8 +38,7 @@ Held as_bytes(Emitter& code, const Held& held, DType dtype = DType::UInt8);
 // The least and the greatest byte that the node may give.
 std::array<int64_t, 2> byte_bounds(const Step& step);
 
-// The last arguments of an operator that gives bytes: their encoding and their
-// bounds.
+// The last arguments of an operator that gives bytes: their encoding and their bounds.
 void append_result(const Step& step, Operands& inputs);
 
 // The reals that a value which is no filter or bias stands for.

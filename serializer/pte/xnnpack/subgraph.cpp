@@ -173,8 +173,7 @@ class Reader {
     using Kind = Quantization::Kind;
     if (const fb::PerTensor* const each = stored.parameters_as_PerTensor())
       return {.kind = Kind::PerTensor, .scale = each->scale(), .zero_point = each->zero_point()};
-    if (const fb::Dynamic* const each = stored.parameters_as_Dynamic())
-      return {.kind = Kind::Dynamic, .nonbatch_dims = each->nonbatch_dims()};
+    if (stored.parameters_as_Dynamic() != nullptr) return {.kind = Kind::Dynamic};
     if (const fb::PerChannel* const each = stored.parameters_as_PerChannel()) {
       return {
           .kind = Kind::PerChannel,

@@ -47,7 +47,6 @@ struct Quantization {
   Tensor scales;  // PerChannel and PerGroup: 1-D, Float32 or BFloat16, of any length.
   int32_t channel_dim = 0;
   int32_t group_size = 0;
-  int32_t nonbatch_dims = 0;  // Dynamic: how many of the last dimensions share their parameters.
 };
 
 struct GraphValue {

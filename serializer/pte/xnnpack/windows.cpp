@@ -32,10 +32,6 @@ Operand image_of(const Step& step) {
   return operand_of(step.code, step.inputs[0], kImageOrder);
 }
 
-Operand bias_of(const Step& step) {
-  return step.inputs.size() > 2 ? vector_of(step.code, step.inputs[2]) : step.code.constant({});
-}
-
 void check_filter(const Step& step) {
   const Window& window = step.node.window;
   const int64_t outputs = checked_mul(window.groups, window.group_outputs);
@@ -50,16 +46,6 @@ void check_filter(const Step& step) {
 
 Operand amounts_of(Emitter& code, const Window& window) {
   return code.ints({window.before[1], window.after[1], window.before[0], window.after[0]});
-}
-
-Operand padded(Emitter& code, Operand image, const Window& window, Value filler) {
-  return code.call("aten::constant_pad_nd",
-                   {image, amounts_of(code, window), code.constant(std::move(filler))});
-}
-
-// Whether PyTorch's poolings allow as much padding as there is before the image.
-bool is_padding_small(const Window& window) {
-  return window.before[0] <= window.kernel[0] / 2 && window.before[1] <= window.kernel[1] / 2;
 }
 
 // Whether the padding after the image gives just the windows that PyTorch's ceil_mode does.
@@ -94,20 +80,8 @@ Value lowest_of(DType dtype) {
   return dtype == DType::Int8 ? Value(INT8_MIN) : Value(double{-INFINITY});
 }
 
-}  // namespace
-
-Window window_of(const Step& step) {
-  expect_image(step.inputs[0]);
-  const Window& window = step.node.window;
-  for (const Window::Pair& pair : {window.kernel, window.stride, window.dilation}) {
-    LITEVM_CHECK_AS(Load, std::min(pair[0], pair[1]) > 0 && std::max(pair[0], pair[1]) <= kMostSpan,
-                    "it has a window of {}, with stride {} and dilation {}", window.kernel,
-                    window.stride, window.dilation);
-  }
-  if (step.inputs.size() > 1) check_filter(step);
-  return window;
-}
-
+// A convolution's filter as PyTorch has it. Of a constant it is a view, except for a transposed
+// convolution with several groups.
 Operand filter_of(const Step& step, const Held& filter) {
   Emitter& code = step.code;
   const Window& window = step.node.window;
@@ -120,6 +94,33 @@ Operand filter_of(const Step& step, const Held& filter) {
                                                         width, window.group_inputs})});
   parts = code.call("aten::permute", {parts, code.ints({0, 4, 1, 2, 3})});
   return code.call("aten::reshape", {parts, code.ints({-1, window.group_outputs, height, width})});
+}
+
+}  // namespace
+
+Operand bias_of(const Step& step) {
+  return step.inputs.size() > 2 ? vector_of(step.code, step.inputs[2]) : step.code.constant({});
+}
+
+Operand padded(Emitter& code, Operand image, const Window& window, Value filler) {
+  return code.call("aten::constant_pad_nd",
+                   {image, amounts_of(code, window), code.constant(std::move(filler))});
+}
+
+bool is_padding_small(const Window& window) {
+  return window.before[0] <= window.kernel[0] / 2 && window.before[1] <= window.kernel[1] / 2;
+}
+
+Window window_of(const Step& step) {
+  expect_image(step.inputs[0]);
+  const Window& window = step.node.window;
+  for (const Window::Pair& pair : {window.kernel, window.stride, window.dilation}) {
+    LITEVM_CHECK_AS(Load, std::min(pair[0], pair[1]) > 0 && std::max(pair[0], pair[1]) <= kMostSpan,
+                    "it has a window of {}, with stride {} and dilation {}", window.kernel,
+                    window.stride, window.dilation);
+  }
+  if (step.inputs.size() > 1) check_filter(step);
+  return window;
 }
 
 Held convolve(const Step& step) {

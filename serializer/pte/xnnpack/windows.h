@@ -9,9 +9,11 @@ namespace litevm::pte::xnnpack {
 // sizes that the window says.
 Window window_of(const Step& step);
 
-// A convolution's filter as PyTorch has it. Of a constant it is a view, except for a transposed
-// convolution with several groups.
-Operand filter_of(const Step& step, const Held& filter);
+// Whether PyTorch's poolings allow as much padding as there is before the image.
+bool is_padding_small(const Window& window);
+Operand padded(Emitter& code, Operand image, const Window& window, Value filler);
+// None if the node has none.
+Operand bias_of(const Step& step);
 
 // These leave the node's bounds to the caller. The inputs have one dtype.
 Held convolve(const Step& step);

@@ -94,7 +94,7 @@ class Assembler {
     }
     const auto* const info =
         std::find_if(kOpcodes.begin(), kOpcodes.end(),
-                     [&](const OpcodeInfo& each) { return each.mnemonic == word; });
+                     [&](const OpcodeInfo& each) { return each.mnemonic.view() == word; });
     LITEVM_CHECK_AS(Load, info != kOpcodes.end(), "there is no instruction '{}'", word);
     instruction.opcode = static_cast<Opcode>(info - kOpcodes.begin());
     if (instruction.opcode == Opcode::MakeTuple && line.peek() != '<') {

@@ -48,7 +48,7 @@ class Line {
       if (unit_.operators[instruction.index].shortcut != nullptr) note("with a shortcut");
       return;
     }
-    code_ += instruction.info().mnemonic;
+    code_ += instruction.info().mnemonic.view();
     switch (instruction.info().index) {
       case OpcodeInfo::Index::None: break;
       case OpcodeInfo::Index::Operator:

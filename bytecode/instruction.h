@@ -3,8 +3,8 @@
 
 #include <array>
 #include <cstdint>
-#include <string_view>
 
+#include "bytecode/table_text.h"
 #include "core/small_vector.h"
 
 namespace litevm {
@@ -47,13 +47,15 @@ enum class Opcode : uint8_t {
 
 struct OpcodeInfo {
   struct Count {
-    size_t least;
-    size_t most;
-    bool allows(size_t count) const { return least <= count && count <= most; }
+    static constexpr uint8_t kNoMost = UINT8_MAX;
+    bool allows(size_t count) const { return least <= count && (count <= most || most == kNoMost); }
+
+    uint8_t least;
+    uint8_t most;
   };
-  static constexpr Count between(size_t least, size_t most) { return {least, most}; }
-  static constexpr Count exactly(size_t count) { return {count, count}; }
-  static constexpr Count at_least(size_t count) { return {count, SIZE_MAX}; }
+  static constexpr Count between(uint8_t least, uint8_t most) { return {least, most}; }
+  static constexpr Count exactly(uint8_t count) { return {count, count}; }
+  static constexpr Count at_least(uint8_t count) { return {count, Count::kNoMost}; }
   static constexpr Count any() { return at_least(0); }
 
   enum class Index : uint8_t { None, Operator, Prepared, Slot, Type };
@@ -74,7 +76,7 @@ struct OpcodeInfo {
     return flow == Flow::Next || flow == Flow::Branch;
   }
 
-  std::string_view mnemonic;
+  TableText<12> mnemonic;
   Count outputs;
   Count inputs;
   Index index;

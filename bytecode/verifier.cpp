@@ -80,7 +80,7 @@ void verify_function(const Unit& unit, const Function& function) {
       verify_instruction(unit, function, function.code[i]);
     } catch (const Error& error) {
       fail(ErrorKind::Load, "{}, instruction {} ({}): {}", function.name, i,
-           function.code[i].info().mnemonic, error.message());
+           function.code[i].info().mnemonic.view(), error.message());
     }
   }
   const std::vector<BasicBlock> blocks = analyze_flow(function);

@@ -1,7 +1,6 @@
 #include "serializer/code_builder.h"
 
 #include <algorithm>
-#include <set>
 
 #include "core/budget.h"
 
@@ -126,14 +125,13 @@ void CodeBuilder::jump_back(uint32_t target) {
                   values.size());
 
   // The moves happen all at once, as in `a, b = b, a`, so save what an earlier one would overwrite.
-  std::set<Register> overwritten;
+  // A loop head's registers are consecutive.
   for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i] == registers[i]) continue;
-    if (values[i].is_register() && overwritten.contains(values[i].index())) {
-      const Register saved = new_register();
-      emit_move(saved, std::exchange(values[i], Operand::in_register(saved)));
-    }
-    overwritten.insert(registers[i].index());
+    if (values[i].is_constant()) continue;
+    const size_t source = values[i].index() - registers[0].index();
+    if (source >= i || values[source] == registers[source]) continue;
+    const Register saved = new_register();
+    emit_move(saved, std::exchange(values[i], Operand::in_register(saved)));
   }
   for (size_t i = 0; i < values.size(); ++i) {
     if (values[i] != registers[i]) emit_move(registers[i].index(), values[i]);

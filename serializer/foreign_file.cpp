@@ -12,8 +12,7 @@ using namespace std::string_view_literals;
 
 constexpr std::string_view kCheckpoint =
     "it is a torch.save checkpoint, which holds weights and no runnable code. Load it into the "
-    "model in "
-    "Python, then export with: "
+    "model in Python, then export with: "
     "torch.jit.script(model.eval())._save_for_lite_interpreter(\"model.ptl\")";
 
 struct Signature {

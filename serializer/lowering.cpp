@@ -1,7 +1,7 @@
 #include "serializer/lowering.h"
 
 #include <algorithm>
-#include <unordered_map>
+#include <map>
 
 #include "bytecode/verifier.h"
 #include "serializer/code_builder.h"
@@ -18,8 +18,13 @@ using S = StackOpcode;
 constexpr int64_t kFanOutPerInstruction = 16;
 constexpr int64_t kSpareFanOut = 4096;
 
+struct Intrinsic {
+  TableText<31> name;
+  StackOpcode opcode;
+};
+
 // Older versions call these as operators, and version 8 has an opcode for each.
-constexpr std::array<std::pair<std::string_view, StackOpcode>, 12> kIntrinsics{{
+constexpr std::array<Intrinsic, 12> kIntrinsics{{
     {"prim::TupleIndex", S::TupleIndex},
     {"prim::RaiseException", S::RaiseException},
     {"prim::Uninitialized", S::Uninitialized},
@@ -36,9 +41,9 @@ constexpr std::array<std::pair<std::string_view, StackOpcode>, 12> kIntrinsics{{
 
 struct OpcodeAsOperator {
   StackOpcode opcode;
-  std::string_view name;
-  int inputs;  // -1: as many as the instruction says.
-  int results;
+  TableText<24> name;
+  int8_t inputs;  // -1: as many as the instruction says.
+  uint8_t results;
 };
 
 constexpr std::array<OpcodeAsOperator, 11> kOpcodesAsOperators{{
@@ -117,7 +122,7 @@ class FunctionLowering {
     const std::string name = source.full_name();
     Callee callee{.specified_arguments = source.specified_arguments};
     for (const auto& [intrinsic_name, opcode] : kIntrinsics) {
-      if (name == intrinsic_name) callee.intrinsic = opcode;
+      if (name == intrinsic_name.view()) callee.intrinsic = opcode;
     }
     if (callee.intrinsic) return callee;
     callee.index = unit_.add_operator(name, registry_);
@@ -230,7 +235,7 @@ class FunctionLowering {
     for (const OpcodeAsOperator& each : kOpcodesAsOperators) {
       if (each.opcode != opcode) continue;
       code_.emit(Opcode::Call, code_.pop(each.inputs < 0 ? x : each.inputs), each.results,
-                 unit_.add_operator(std::string(each.name), registry_));
+                 unit_.add_operator(std::string(each.name.view()), registry_));
       return;
     }
     fail(ErrorKind::Load, "opcode {} is not one of the lite interpreter's",
@@ -289,7 +294,7 @@ class FunctionLowering {
   std::vector<Operand> constants_;
   std::vector<uint32_t> types_;
   std::vector<Callee> operators_;
-  std::unordered_map<int64_t, Operand> locals_;
+  std::map<int64_t, Operand> locals_;  // A file could choose numbers that all hash alike.
   uint32_t position_ = 0;
   int64_t fan_out_left_ = kSpareFanOut + kFanOutPerInstruction * std::ssize(source_.code);
 };
@@ -332,13 +337,13 @@ Unit lower(const ModelFile& file, const Registry& registry) {
 
 bool stands_for_opcode(std::string_view name) {
   return std::any_of(kOpcodesAsOperators.begin(), kOpcodesAsOperators.end(),
-                     [&](const OpcodeAsOperator& each) { return each.name == name; });
+                     [&](const OpcodeAsOperator& each) { return each.name.view() == name; });
 }
 
 std::vector<std::string> intrinsic_operator_names() {
   std::vector<std::string> names;
   names.reserve(kIntrinsics.size());
-  for (const auto& [name, opcode] : kIntrinsics) names.emplace_back(name);
+  for (const auto& [name, opcode] : kIntrinsics) names.emplace_back(name.view());
   return names;
 }
 

@@ -5,7 +5,8 @@
 
 #include <array>
 #include <cstdint>
-#include <string_view>
+
+#include "bytecode/table_text.h"
 
 namespace litevm::pickle {
 
@@ -45,7 +46,7 @@ enum class Op : uint8_t {
 };
 
 struct StorageClass {
-  std::string_view name;  // In the module `torch`.
+  TableText<20> name;  // In the module `torch`.
   DType dtype;
 };
 

@@ -79,7 +79,7 @@ Value typed_list(const Tuple& arguments) {
 }
 
 Value restore_type_tag(const Tuple& arguments) {
-  const Type type = Type::parse(at(arguments, 1).as_str());
+  const Type type = Type::parse(charged_text(at(arguments, 1)));
   const Value& container = arguments[0];
   if (type.kind() == TypeKind::Dict) {
     container.as_dict().set_types(type.arguments()[0], type.arguments()[1]);
@@ -106,7 +106,7 @@ constexpr std::array<Constructor, 11> kConstructors{{
     {"torch.jit._pickle.build_tensorlist", typed_list<TypeKind::Tensor>},
     {"torch.jit._pickle.restore_type_tag", restore_type_tag},
     {"torch.device",
-     [](const Tuple& arguments) { return Value::device(at(arguments, 0).as_str()); }},
+     [](const Tuple& arguments) { return Value::device(charged_text(at(arguments, 0))); }},
     {"builtins.complex",
      [](const Tuple& arguments) {
        return Value(std::complex<double>(at(arguments, 0).as_float(), at(arguments, 1).as_float()));
@@ -124,7 +124,7 @@ std::optional<DType> storage_dtype(std::string_view name) {
   constexpr std::string_view kModule = "torch.";
   if (!name.starts_with(kModule)) return std::nullopt;
   for (const pickle::StorageClass& each : pickle::kStorageClasses) {
-    if (name.substr(kModule.size()) == each.name) return each.dtype;
+    if (name.substr(kModule.size()) == each.name.view()) return each.dtype;
   }
   return std::nullopt;
 }
@@ -150,7 +150,7 @@ Value call_global(const std::string& name, const Value& arguments, const PickleH
   Value result = constructor->call(arguments.as_tuple());
   if (hooks.trainable && constructor->call == rebuild_tensor &&
       at(arguments.as_tuple(), 4).as_bool()) {
-    hooks.trainable(result.as_tensor());
+    (*hooks.trainable)(result.as_tensor());
   }
   return result;
 }
@@ -158,7 +158,7 @@ Value call_global(const std::string& name, const Value& arguments, const PickleH
 Tensor load_storage(const Tuple& id, const PickleHooks& hooks) {
   const std::optional<DType> dtype = storage_dtype(at(id, 1).as_str());
   LITEVM_CHECK_AS(Load, dtype && hooks.storage, "a storage of class {} cannot be read here", id[1]);
-  return TensorImpl::make(hooks.storage(at(id, 2).as_str()), *dtype, {0}, {1});
+  return TensorImpl::make((*hooks.storage)(at(id, 2).as_str()), *dtype, {0}, {1});
 }
 
 }  // namespace litevm

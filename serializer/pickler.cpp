@@ -17,7 +17,7 @@ using pickle::Op;
 std::string_view storage_class(DType dtype) {
   return std::find_if(pickle::kStorageClasses.begin(), pickle::kStorageClasses.end(),
                       [&](const pickle::StorageClass& each) { return each.dtype == dtype; })
-      ->name;
+      ->name.view();
 }
 
 // PyTorch has a function of its own to build each of these lists. Empty for any other.

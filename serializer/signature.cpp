@@ -1,6 +1,7 @@
 #include "serializer/signature.h"
 
 #include "bytecode/unit.h"
+#include "core/budget.h"
 #include "core/object.h"
 
 namespace litevm {
@@ -49,8 +50,9 @@ Type SignatureReader::resolve(const Type& type) const {
 MethodSignature SignatureReader::read(const StackFunction& function) const {
   MethodSignature signature{.name = std::string(last_component(function.name))};
   if (!function.schema) {
-    for (size_t i = 0; i < count_parameters(function); ++i)
-      signature.parameters.push_back({.name = text("arg{}", i)});
+    const size_t count = count_parameters(function);
+    Budget::charge(count * sizeof(Parameter));
+    for (size_t i = 0; i < count; ++i) signature.parameters.push_back({.name = text("arg{}", i)});
     return signature;
   }
   const auto& [arguments, results] = *function.schema;

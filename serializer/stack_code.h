@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "bytecode/table_text.h"
+
 namespace litevm {
 
 enum class StackOpcode : uint8_t {
@@ -17,7 +19,10 @@ enum class StackOpcode : uint8_t {
 #undef LITEVM_STACK_OPCODE
 };
 
-using NamedStackOpcode = std::pair<StackOpcode, std::string_view>;
+struct NamedStackOpcode {
+  StackOpcode opcode;
+  TableText<21> spelling;
+};
 inline constexpr std::array kStackOpcodeNames{
 #define LITEVM_STACK_OPCODE(name, spelling, code) NamedStackOpcode{StackOpcode::name, spelling},
 #include "serializer/stack_opcodes.def"
@@ -27,7 +32,7 @@ inline constexpr std::array kStackOpcodeNames{
 // Empty for a code that is no opcode.
 constexpr std::string_view spelling_of(StackOpcode opcode) {
   for (const auto& [known, spelling] : kStackOpcodeNames) {
-    if (known == opcode) return spelling;
+    if (known == opcode) return spelling.view();
   }
   return {};
 }

@@ -1,7 +1,7 @@
 #include "serializer/unpickler.h"
 
 #include <bit>
-#include <unordered_map>
+#include <map>
 
 #include "core/budget.h"
 #include "core/object.h"
@@ -129,7 +129,7 @@ class Unpickler {
   void triple() {
     require(3);
     std::optional<Value> brief;
-    if (hooks_.abridge) brief = hooks_.abridge(std::span(stack_).last<3>());
+    if (hooks_.abridge) brief = (*hooks_.abridge)(std::span(stack_).last<3>());
     if (brief) stack_.resize(stack_.size() - 3);
     push(brief ? std::move(*brief) : Value::tuple(pop_many(3)));
   }
@@ -145,12 +145,12 @@ class Unpickler {
       top().as_dict().set(values[i], std::move(values[i + 1]));
   }
 
-  void remember(uint64_t id) {
+  void remember(uint32_t id) {
     if (id == memo_.size()) memo_.emplace_back();
     (id < memo_.size() ? memo_[id] : sparse_memo_[id]) = top();
   }
 
-  void recall(uint64_t id) {
+  void recall(uint32_t id) {
     if (id < memo_.size()) return push(memo_[id]);
     const auto found = sparse_memo_.find(id);
     LITEVM_CHECK_AS(Load, found != sparse_memo_.end(),
@@ -174,16 +174,15 @@ class Unpickler {
 
   void new_object() {
     pop();
-    const std::string& name = top().as_str();
-    LITEVM_CHECK_AS(Load, is_script_class(name), "{} is not a TorchScript class", top());
-    top() = Object::make(name);
+    LITEVM_CHECK_AS(Load, is_script_class(top().as_str()), "{} is not a TorchScript class", top());
+    top() = Object::make(charged_text(top()));
   }
 
   void build() {
     Value state = pop();
     LITEVM_CHECK_AS(Load, hooks_.build && top().is_object(), "a {} cannot be given a state here",
                     top().type());
-    hooks_.build(top(), std::move(state));
+    (*hooks_.build)(top(), std::move(state));
   }
 
   std::string_view rest_;
@@ -191,13 +190,18 @@ class Unpickler {
   std::vector<Value> stack_;
   std::vector<size_t> marks_;
   std::vector<Value> memo_;  // Picklers number values from 0.
-  std::unordered_map<uint64_t, Value> sparse_memo_;
+  std::map<uint32_t, Value> sparse_memo_;
 };
 
 }  // namespace
 
 Value unpickle(std::string_view bytes, const PickleHooks& hooks) {
   return Unpickler(bytes, hooks).run();
+}
+
+const std::string& charged_text(const Value& value) {
+  Budget::charge(sizeof(std::string) + value.as_str().size());
+  return value.as_str();
 }
 
 }  // namespace litevm

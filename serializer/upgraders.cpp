@@ -4,11 +4,10 @@ namespace litevm {
 namespace {
 
 struct Upgrader {
-  std::string_view name;
-  int64_t last_version;
-  std::string_view
-      overload;       // The row in ops/upgraders.cpp, or the same one if only the arity changed.
-  int32_t arguments;  // What a file that does not say has on the stack. -1: as many as today.
+  TableText<18> name;
+  int8_t last_version;
+  TableText<9> overload;  // The row in ops/upgraders.cpp, or the same if only the arity changed.
+  int8_t arguments;       // What a file that does not say has on the stack. -1: as many as today.
 };
 
 constexpr std::array<Upgrader, 11> kUpgraders{{
@@ -30,8 +29,8 @@ constexpr std::array<Upgrader, 11> kUpgraders{{
 StackOperator upgraded(StackOperator named, int64_t operator_version) {
   const std::string name = named.full_name();
   for (const Upgrader& upgrader : kUpgraders) {
-    if (upgrader.name != name || operator_version > upgrader.last_version) continue;
-    named.overload = upgrader.overload;
+    if (upgrader.name.view() != name || operator_version > upgrader.last_version) continue;
+    named.overload = upgrader.overload.view();
     if (named.specified_arguments < 0) named.specified_arguments = upgrader.arguments;
   }
   return named;
@@ -41,9 +40,10 @@ std::string_view name_before_upgrade(std::string_view upgraded_name) {
   const size_t dot = upgraded_name.find('.');
   if (dot == std::string_view::npos) return {};
   for (const Upgrader& upgrader : kUpgraders) {
-    if (upgrader.name.substr(0, upgrader.name.find('.')) == upgraded_name.substr(0, dot) &&
-        upgrader.overload == upgraded_name.substr(dot + 1) && upgrader.name != upgraded_name)
-      return upgrader.name;
+    const std::string_view name = upgrader.name.view();
+    if (name.substr(0, name.find('.')) == upgraded_name.substr(0, dot) &&
+        upgrader.overload.view() == upgraded_name.substr(dot + 1) && name != upgraded_name)
+      return name;
   }
   return {};
 }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <set>
 
+#include "core/budget.h"
 #include "core/function_ref.h"
 #include "core/narrowing.h"
 #include "core/object.h"
@@ -13,6 +14,9 @@
 namespace litevm {
 namespace {
 
+// Real tables have five at most, and a long one could be searched for each of many functions.
+constexpr size_t kMostFields = 32;
+
 const Tuple& tuple_of(const Value& value, size_t least, std::string_view what) {
   LITEVM_CHECK_AS(Load, value.is_tuple() && value.as_tuple().size() >= least,
                   "expected {} as a tuple of {} or more values, got {}", what, least, value.type());
@@ -21,7 +25,8 @@ const Tuple& tuple_of(const Value& value, size_t least, std::string_view what) {
 
 // Looks in a tuple of (label, value) pairs.
 const Value& field(const Value& table, std::string_view label) {
-  for (const Value& entry : table.as_tuple()) {
+  const std::span<const Value> entries = table.as_tuple().items();
+  for (const Value& entry : entries.first(std::min(entries.size(), kMostFields))) {
     const Tuple& pair = tuple_of(entry, 2, "a labelled field");
     if (pair[0].as_str() == label) return pair[1];
   }
@@ -36,7 +41,7 @@ int32_t as_int32(const Value& value) {
 
 std::optional<StackOpcode> find_opcode(std::string_view spelling) {
   for (const auto& [opcode, name] : kStackOpcodeNames) {
-    if (name == spelling) return opcode;
+    if (name.view() == spelling) return opcode;
   }
   return std::nullopt;
 }
@@ -84,17 +89,19 @@ class AbridgedInstructions {
 
 StackOperator read_operator(const Value& value) {
   const Tuple& parts = tuple_of(value, 2, "an operator");
-  return {parts[0].as_str(), parts[1].as_str(), parts.size() > 2 ? as_int32(parts[2]) : -1};
+  return {charged_text(parts[0]), charged_text(parts[1]),
+          parts.size() > 2 ? as_int32(parts[2]) : -1};
 }
 
 StackArgument read_argument(const Value& value) {
-  return {field(value, "name").as_str(), field(value, "type").as_str(),
+  return {charged_text(field(value, "name")), charged_text(field(value, "type")),
           field(value, "default_value")};
 }
 
 class ZipModelReader {
  public:
-  explicit ZipModelReader(std::shared_ptr<const ZipReader> zip) : zip_(*zip) {
+  explicit ZipModelReader(std::shared_ptr<const ZipReader> zip)
+      : zip_(*zip), storages_(zip_.records().size()) {
     file_.format = "ptl-zip";
     file_.zip = std::move(zip);
   }
@@ -150,7 +157,7 @@ class ZipModelReader {
   Value read_pickle(std::string_view record, const std::string& folder,
                     AbridgedInstructions* abridged = nullptr) {
     const auto storage = [&](const std::string& key) {
-      Ref<Storage>& held = storages_[folder + key];
+      Ref<Storage>& held = storages_[zip_.index_of(folder + key)];
       if (!held) held = zip_.read(folder + key);
       return held;
     };
@@ -163,8 +170,9 @@ class ZipModelReader {
     const Ref<Storage> bytes = zip_.read(record);
     // A pickle can name one large tuple many times over, so count what is read out of it.
     budget_ = kMostExpansion * bytes->size();
+    const auto abridge = [&](std::span<const Value, 3> parts) { return abridged->add(parts); };
     PickleHooks hooks{storage, build, trainable};
-    if (abridged != nullptr) hooks.abridge = std::bind_front(&AbridgedInstructions::add, abridged);
+    if (abridged != nullptr) hooks.abridge = abridge;
     return unpickle(as_text(*bytes), hooks);
   }
 
@@ -218,7 +226,8 @@ class ZipModelReader {
     const Tuple& items = field(table, label).as_tuple();
     LITEVM_CHECK_AS(Load, items.size() <= budget_, "it repeats the same code too many times");
     budget_ -= items.size();
-    std::vector<decltype(read(items[0]))> result;
+    Budget::charge(items.size() * sizeof(Value));
+    std::vector<std::decay_t<decltype(read(items[0]))>> result;
     result.reserve(items.size());
     for (const Value& item : items) result.push_back(read(item));
     return result;
@@ -228,12 +237,12 @@ class ZipModelReader {
     const Tuple& parts = tuple_of(value, 2, "a function");
     const Value& code = parts[1];
     StackFunction function{
-        .name = parts[0].as_str(),
+        .name = charged_text(parts[0]),
         .code = abridged_ ? read_all(code, "instructions", std::cref(*abridged_))
                           : read_all(code, "instructions", read_instruction),
         .operators = read_all(code, "operators", read_operator),
         .constants = read_all(code, "constants", [](const Value& each) { return each; }),
-        .types = read_all(code, "types", [](const Value& each) { return each.as_str(); }),
+        .types = read_all(code, "types", charged_text),
         .register_count = field(code, "register_size").as_int(),
     };
     if (parts.size() > 2) {
@@ -255,7 +264,7 @@ class ZipModelReader {
     LITEVM_CHECK_AS(Load, state.is_dict(), "class {} has no __setstate__ to read its state, a {}",
                     object.class_name, state.type());
     for (auto& [name, attribute] : state.as_dict().items()) {
-      object.slot_names.push_back(name.as_str());
+      object.slot_names.push_back(charged_text(name));
       object.slots.push_back(std::move(attribute));
     }
   }
@@ -265,7 +274,7 @@ class ZipModelReader {
   const ZipReader& zip_;
   ModelFile file_;
   std::optional<AbridgedInstructions> abridged_;
-  std::unordered_map<std::string, Ref<Storage>> storages_;
+  std::vector<Ref<Storage>> storages_;  // By record.
   std::vector<Value> objects_;
   std::set<std::string> function_names_;
   uint64_t budget_ = 0;

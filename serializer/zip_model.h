@@ -6,6 +6,7 @@
 namespace litevm {
 
 constexpr std::string_view kDebugHandlesRecord = "mobile_debug_handles.pkl";
+constexpr std::string_view kCallstackMapRecord = "callstack_debug_map.pkl";
 
 ModelFile read_zip_model(std::shared_ptr<const ZipReader> zip, FileParts parts);
 

@@ -125,7 +125,7 @@ class ZipModelWriter {
       const bool is_storage = name.starts_with("constants/") || name.starts_with("bytecode/");
       const bool is_debug = name.starts_with("code/") || name.ends_with(".debug_pkl") ||
                             name == "constants.pkl" || name == kDebugHandlesRecord ||
-                            name == "callstack_debug_map.pkl" ||
+                            name == kCallstackMapRecord ||
                             (is_storage && !name.starts_with(code_storages));
       if (is_debug && strips_debug) continue;
       zip_.add(record.name, as_text(*file_.zip->read(record.name)),

@@ -194,10 +194,14 @@ bool ZipReader::contains(std::string_view name) const {
   return by_name_.contains(folded_record_name(name));
 }
 
-Ref<Storage> ZipReader::read(std::string_view name) const {
+size_t ZipReader::index_of(std::string_view name) const {
   const auto found = by_name_.find(folded_record_name(name));
   LITEVM_CHECK_AS(Load, found != by_name_.end(), "record {} is missing from the archive", name);
-  const Record& record = records_[found->second];
+  return found->second;
+}
+
+Ref<Storage> ZipReader::read(std::string_view name) const {
+  const Record& record = records_[index_of(name)];
   return record.is_deflated ? inflate_record(record) : storage_within(source_, record.stored);
 }
 

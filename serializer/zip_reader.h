@@ -30,7 +30,8 @@ class ZipReader {
 
   const std::vector<Record>& records() const { return records_; }
   bool contains(std::string_view name) const;
-  // Throws if there is no such record.
+  // These throw if there is no such record. The first gives its position in records().
+  size_t index_of(std::string_view name) const;
   Ref<Storage> read(std::string_view name) const;
   // Reads every record. Throws, naming the first that has changed since it was written.
   void check_crcs() const;
@@ -38,7 +39,7 @@ class ZipReader {
  private:
   Source source_;
   std::vector<Record> records_;
-  std::unordered_map<std::string, size_t> by_name_;
+  std::unordered_map<std::string, uint32_t> by_name_;
 };
 
 }  // namespace litevm

@@ -11,16 +11,23 @@ namespace {
 // As many as Arguments can mark as expiring.
 constexpr size_t kMostExpiring = 32;
 
-// An app's operator of the same name is another operator.
-std::optional<StepKind> typed_step_for(const OperatorEntry& entry) {
-  static const std::unordered_map<std::string_view, StepKind> kinds{
-#define LITEVM_STEP(name, spelling, ...) {spelling, StepKind::name},
+// By StepKind.
+constexpr TableText<20> kSpellings[] = {
+    "",  // General
+    "",  // Call
+#define LITEVM_STEP(name, spelling, ...) spelling,
 #include "vm/steps.def"
 #undef LITEVM_STEP
-  };
+};
+
+std::optional<StepKind> typed_step_for(const OperatorEntry& entry) {
+  // An app's operator of the same name is another operator.
   if (entry.resolved->form() != Operator::Form::Plain) return std::nullopt;
-  const auto found = kinds.find(entry.name);
-  return found == kinds.end() ? std::nullopt : std::optional(found->second);
+  if (entry.resolved->schema().results[0].type.kind() == TypeKind::Tensor) return std::nullopt;
+  for (size_t kind = 0; kind < std::size(kSpellings); ++kind) {
+    if (kSpellings[kind].view() == entry.name) return static_cast<StepKind>(kind);
+  }
+  return std::nullopt;
 }
 
 // A variant is the row after its plain form in steps.def.
@@ -127,8 +134,14 @@ Routine::Routine(const Unit& unit, const Function& function, std::span<const Val
                  Watched watched)
     : function_(function), registers_(function.register_count), steps_(function.code.size()) {
   size_t operands = 0;
-  for (const Instruction& instruction : function.code) operands += instruction.inputs.size();
+  size_t calls = 0;
+  for (const Instruction& instruction : function.code) {
+    operands += instruction.inputs.size();
+    if (instruction.opcode == Opcode::Call) ++calls;
+  }
+  // Steps point into these, so they must not move as they fill.
   inputs_.reserve(operands);
+  arguments_.reserve(calls);
 
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Instruction& instruction = function.code[i];

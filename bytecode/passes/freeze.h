@@ -37,8 +37,8 @@ class FrozenAttributes {
 
   std::vector<uint32_t> live_functions_;
   std::vector<Value> objects_;
-  std::unordered_map<std::string, Value>
-      sole_instances_;                                    // By class; None if there may be several.
+  // By class; None if there may be several.
+  std::unordered_map<std::string, Value> sole_instances_;
   std::set<std::pair<const Object*, uint32_t>> rebound_;  // A null object stands for every object.
   bool gave_up_ = false;
 };

@@ -85,27 +85,27 @@ class Fuser {
 
   void run() {
     std::vector<Chain> longest;
-    std::multimap<uint32_t, Instruction> attempts;
+    std::vector<std::vector<Instruction>> attempts(code_.size());  // By head, shortest first.
     for (uint32_t i = 0; i < code_.size(); ++i) {
       const std::vector<Chain> chains = chains_from(i);
       if (chains.empty()) continue;
-      attempts.emplace(i, attempt(chains.back()));
+      Instruction whole = attempt(chains.back());
       // A residual that has to be broadcast is declined, and must not cost us the packed weights.
       const auto plain = std::find_if(chains.rbegin(), chains.rend(),
                                       [](const Chain& each) { return !each.residual; });
-      if (plain != chains.rbegin()) attempts.emplace(i, attempt(*plain));
+      if (plain != chains.rbegin()) attempts[i].push_back(attempt(*plain));
+      attempts[i].push_back(std::move(whole));
       longest.push_back(chains.back());
       i = chains.back().end;
     }
-    // Each goes in front of the shorter ones, which run if it declines.
     for (auto first = longest.begin(); first != longest.end(); ++first) {
       std::optional<Chain> run = *first;
       for (auto next = first + 1; next != longest.end() && (run = joined(*run, *next)); ++next)
-        attempts.emplace_hint(attempts.lower_bound(run->head), run->head, attempt(*run));
+        attempts[run->head].push_back(attempt(*run));
     }
     rewrite(function_, [&](uint32_t i, Instruction& instruction, std::vector<Instruction>& code) {
-      for (auto [each, end] = attempts.equal_range(i); each != end; ++each)
-        code.push_back(each->second);
+      // Each goes in front of the shorter ones, which run if it declines.
+      for (size_t k = attempts[i].size(); k-- > 0;) code.push_back(std::move(attempts[i][k]));
       code.push_back(std::move(instruction));
     });
   }

@@ -10,7 +10,7 @@ enum class LastUse : bool {
   HandOver,      // The last reader is told, and may overwrite the value with its result.
 };
 
-// The last pass: the others do not expect Release instructions or last-use marks.
+// Only coalescing may follow: no other pass expects Release instructions or last-use marks.
 void release_dead_values(const Unit& unit, Function& function, LastUse last_use);
 
 }  // namespace litevm

@@ -77,10 +77,12 @@ class MethodLowering {
     return code_.finish(result, values_.initial_values(), function);
   }
 
-  std::vector<InputRule> input_rules() const {
+  std::vector<InputRule> input_rules() {
     std::vector<InputRule> rules;
     for (const ValueIndex input : plan_.inputs) {
       const StoredValue& value = plan_.values[input];
+      // One value may be any number of the inputs, and its name is copied for each.
+      if (value.tensor) code_.spend(value.tensor->name.size());
       InputRule& rule = rules.emplace_back(InputRule{value.tensor});
       // The exporter writes a fixed number into the code, and reads only a symbolic one from here.
       if (value.kind == StoredValue::Kind::Literal && !values_.was_read(input))

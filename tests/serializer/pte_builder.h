@@ -19,6 +19,7 @@ struct PlannedTensor {
   int8_t dtype = static_cast<int8_t>(DType::Float32);
   std::optional<std::vector<uint8_t>> dim_order{};
   int8_t dynamism = 0;
+  const char* name = nullptr;
 };
 
 // A program of one method. Each function that adds a value gives its index.
@@ -31,8 +32,9 @@ class PteBuilder {
     std::iota(order.begin(), order.end(), 0);
     order = spec.dim_order.value_or(order);
     const auto place = spec.offset ? pte::fb::CreatePlace(out_, 1, *spec.offset) : 0;
+    const auto extras = spec.name ? pte::fb::CreateTensorExtrasDirect(out_, 0, spec.name) : 0;
     return add(pte::fb::CreateTensorDirect(out_, spec.dtype, 0, &spec.sizes, &order, spec.data,
-                                           place, 0, spec.dynamism));
+                                           place, 0, spec.dynamism, extras));
   }
   // In the layout of files before September 2024.
   uint32_t inline_data(const std::vector<float>& elements) {

@@ -269,6 +269,13 @@ TEST_CASE("a long list that is used many times over is refused, and not spelled 
   CHECK_ERROR(Program::load(program.finish({x}, {x})), "too many times");
 }
 
+TEST_CASE("so is a long name that very many inputs have") {
+  PteBuilder program;
+  const std::string name(10000, 'a');
+  const int x = program.tensor({.sizes = {1}, .name = name.c_str()});
+  CHECK_ERROR(Program::load(program.finish(PteBuilder::Indices(1000, x), {x})), "too many times");
+}
+
 TEST_CASE("a minimal check leaves a damaged method to be found when it is asked for") {
   PteBuilder program;
   const Source source = program.finish({}, {program.tensor({{-1}})});

@@ -174,6 +174,16 @@ TEST_CASE("a flatbuffer that names one long string very many times is refused") 
   CHECK_ERROR(reload(written(file, FileFormat::Flatbuffer)), "repeats the same data");
 }
 
+TEST_CASE("a zip that names one long string very many times is held to the limit on memory") {
+  ModelFile file = holding(1);
+  file.functions[0].operators.assign(1000, {std::string(10'000, 'a'), "", 1});
+  const Bytes bytes = written(file, FileFormat::Zip);
+  LoadOptions options;
+  options.limits.memory = 1'000'000;
+  CHECK(bytes.size() < 100'000);
+  CHECK_ERROR(Program::load(Source::memory(bytes), options), "bytecode.pkl");
+}
+
 TEST_CASE("a truncated flatbuffer is called so") {
   const Bytes bytes = varied_flatbuffer();
   for (size_t size = 8; size + 32 < bytes.size(); size += 7)

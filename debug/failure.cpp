@@ -1,5 +1,7 @@
 #include "debug/failure.h"
 
+#include "core/budget.h"
+
 namespace litevm {
 namespace {
 
@@ -12,14 +14,12 @@ constexpr std::string_view kHint =
     "_save_for_lite_interpreter(path, _save_mobile_debug_info=True).";
 
 std::string describe_call(const std::string& name, const std::vector<Value>& inputs) {
-  std::string call = name + "(";
-  const char* separator = "";
+  std::string list;
   for (const Value& input : inputs) {
     const std::string repr = input.repr();
-    call += std::exchange(separator, ", ") +
-            (repr.size() > kLongestArgument ? input.type().str() : repr);
+    add_to_list(list, repr.size() > kLongestArgument ? input.type().str() : repr);
   }
-  return call + ")";
+  return text("{}({})", name, list);
 }
 
 // PyTorch's report. Returns false, and leaves the site alone, unless the records cover every frame.
@@ -35,6 +35,7 @@ bool add_traceback(ErrorSite& site, const Unit& unit, const DebugInfo& debug,
     if (!provenance) return false;
     std::string function = "<unknown>";
     const auto add_frame = [&](int64_t tag) {
+      Budget::check_time();
       const SourceRange range = debug.source_range(tag);
       excerpts += range.excerpt(function);
       if (std::optional<SourceFrame> frame = range.frame(function))

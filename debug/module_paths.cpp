@@ -1,5 +1,6 @@
 #include "debug/module_paths.h"
 
+#include "core/budget.h"
 #include "core/object.h"
 #include "core/tensor_impl.h"
 #include "core/value_walk.h"
@@ -22,6 +23,8 @@ ModulePaths::ModulePaths(const Value& root) {
 void ModulePaths::add(const Value& module, const std::string& path, int depth) {
   if (depth > kMaxValueDepth || path.size() > kLongestPath) return;
   if (!places_.try_emplace(identity_of(module), Place{module, path}).second) return;
+  // Each of many modules may hold the same long list.
+  Budget::check_time();
   const Object& object = module.as_object();
   for (size_t i = 0; i < object.slots.size(); ++i) {
     if (!is_submodule(object.slots[i])) continue;

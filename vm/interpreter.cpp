@@ -415,8 +415,10 @@ class Interpreter::Machine final : Auditor {
 
   Error located(const Error& error) const {
     // The debug records may be read now, though the call's time or memory has run out.
+    constexpr double kLeastSecondsToLocate = 1;
+    constexpr double kMostSecondsToLocate = 20;
     Limits limits = Budget::limits();
-    limits.time = Limits().time;
+    limits.time = std::clamp(limits.time, kLeastSecondsToLocate, kMostSecondsToLocate);
     const Budget afresh(limits);
     if (instruments_.profiler != nullptr) instruments_.profiler->end({});
     const Step& failed = original_of(*current_);
@@ -425,7 +427,11 @@ class Interpreter::Machine final : Auditor {
       const Step& step = i + 1 < frames_.size() ? *frames_[i + 1].caller : failed;
       failure.calls.push_back({&frames_[i].routine->function(), step.instruction, frames_[i].self});
     }
-    return locate(error, unit_, instruments_.debug, failure);
+    try {
+      return locate(error, unit_, instruments_.debug, failure);
+    } catch (const Error&) {
+      return error;
+    }
   }
 
   const Unit& unit_;

@@ -108,10 +108,15 @@ DebugInfo::DebugInfo(std::function<DebugRecords()> read) : read_(std::move(read)
 DebugInfo::~DebugInfo() = default;
 
 DebugInfo::Index& DebugInfo::index() const {
-  if (index_ == nullptr) {
-    index_ = std::make_unique<Index>();  // Kept even if reading throws, so that is tried only once.
-    index_->add(read_());
+  if (index_ != nullptr) return *index_;
+  auto read = std::make_unique<Index>();
+  try {
+    read->add(read_());
+  } catch (const std::exception&) {
+    // Damaged records are tried only once, but a later call may have more time.
+    Budget::check_time();
   }
+  index_ = std::move(read);
   return *index_;
 }
 

@@ -70,6 +70,8 @@ part_lint() {
   step "ruff"
   .venv/bin/ruff check
   .venv/bin/ruff format --check
+  step "The manual's links and names"
+  .venv/bin/python -m pytest -q tests/docs/test_pages.py
   step "mypy"
   local torch_python
   torch_python=$(scripts/torch-python -c 'import sys; print(sys.executable)')
@@ -199,6 +201,16 @@ part_java() {
 part_libtorch() {
   build_release
   .ci/libtorch
+}
+
+part_docs() {
+  install_debian_packages build java
+  configure_release -DLITEVM_BUILD_JAVA=ON
+  build_release
+  install_python_packages tvm
+  scripts/peers-python -c '' # Installs it, if need be, outside a sample's time limit.
+  step "The manual's commands and code"
+  scripts/torch-python -m pytest -q --numprocesses "$(nproc)" tests/docs
 }
 
 part_selective() {

@@ -2,6 +2,8 @@
 
 #include <map>
 #include <unordered_map>
+
+#include "core/budget.h"
 #include "core/narrowing.h"
 
 namespace litevm {

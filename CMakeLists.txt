@@ -20,6 +20,7 @@ option(LITEVM_BUILD_JAVA "Build the JNI library and, on a desktop, the jar" OFF)
 option(LITEVM_WITH_XNNPACK "Build litevm::xnnpack, if the system has XNNPACK" ${wants_tests})
 option(LITEVM_WERROR "Treat the compiler's warnings as errors" OFF)
 option(LITEVM_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LITEVM_COVERAGE "Count the lines that run in serializer/ and the verifier" OFF)
 option(LITEVM_INSTALL "Have `cmake --install` lay down the library and its headers" ${PROJECT_IS_TOP_LEVEL})
 
 # An option of this name would change every library of a parent project.
@@ -45,6 +46,9 @@ foreach(layer IN LISTS LITEVM_LAYERS)
 endforeach()
 list(TRANSFORM LITEVM_LAYERS PREPEND litevm_ OUTPUT_VARIABLE layer_targets)
 include(cmake/Size.cmake)
+if(LITEVM_COVERAGE)
+  include(cmake/Coverage.cmake)
+endif()
 
 # The same objects twice: the library that apps link, and an archive for the tests and the wheel.
 add_library(litevm)

@@ -180,6 +180,23 @@ part_fuzz() {
   scripts/fuzz 60
 }
 
+part_coverage() {
+  build_release
+  install_python_packages coverage
+  generate_pte_zoo
+  step "Building with line counts"
+  configure_release -B build/coverage -DLITEVM_COVERAGE=ON \
+    -DLITEVM_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/.venv/bin/python"
+  cmake --build build/coverage --parallel "$(nproc)"
+  find build/coverage -name '*.gcda' -delete
+  ctest --test-dir build/coverage --parallel "$(nproc)" --no-tests=error --output-on-failure
+  LITEVM_BUILD_DIR=$PWD/build/coverage .venv/bin/python -m pytest -q tests/tools tests/python
+  check_cases build/zoo_pte --runtime lite_run --program build/coverage/bin/lite_run
+  local lines=(.venv/bin/gcovr build/coverage --fail-under-line 90 --merge-lines)
+  "${lines[@]}" --filter serializer/
+  "${lines[@]}" --filter 'bytecode/(verifier|flow_graph)\.cpp'
+}
+
 part_benchmarks() {
   step "The benchmark, to see that it runs"
   scripts/benchmark --quick

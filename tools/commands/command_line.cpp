@@ -139,7 +139,8 @@ void add_limits(CLI::App& app, Limits& limits) {
   };
   app.add_option_function<std::vector<std::string>>(
          "--limit", set_each,
-         "Set call_depth, nesting, decompressed, instructions or registers; may be repeated")
+         "Set time, memory, call_depth, nesting, decompressed, instructions or registers; may be "
+         "repeated")
       ->type_name("NAME=N")
       ->allow_extra_args(false);
 }

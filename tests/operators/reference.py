@@ -14,3 +14,16 @@ os.environ.setdefault("TORCH_CPP_LOG_LEVEL", "ERROR")
 import torch
 
 torch.set_num_threads(1)
+
+# TorchScript knows an operator by its id(), and PyTorch frees one that gains an overload. An
+# attribute that is then given the same address fails with "builtin cannot be used as a value".
+_register_builtin = torch.jit._builtins._register_builtin
+_registered = []
+
+
+def _register_and_keep(function, name):
+    _registered.append(function)
+    _register_builtin(function, name)
+
+
+torch.jit._builtins._register_builtin = _register_and_keep

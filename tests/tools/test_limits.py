@@ -1,8 +1,10 @@
-"""The options for limits. tests/python/test_limits.py has each limit itself."""
+"""The options for limits, and what tests/python/test_limits.py leaves out."""
 
 from pathlib import Path
 
 import pytest
+
+import litevm
 
 LIMITS = Path(__file__).parents[1] / "fixtures/limits"
 GREEDY = LIMITS / "greedy.ptl"
@@ -32,3 +34,12 @@ def test_any_limit_may_be_named(lite_run):
 )
 def test_a_bad_limit_is_wrong_usage(lite_run, words):
     assert words.split()[0] in lite_run.error(2, GREEDY, *words.split())
+
+
+def test_a_module_goes_on_after_a_result_that_is_too_deep():
+    model = litevm.load(LIMITS.parent / "python/probe.ptl", limits={"nesting": 6})
+    for _ in range(2):
+        with pytest.raises(litevm.Error, match="nested more than 6 deep") as raised:
+            model.run_method("wrap", 6)
+        assert raised.value.kind == "limit"
+        assert model.run_method("wrap", 1) == [[], []]

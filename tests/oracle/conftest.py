@@ -8,6 +8,7 @@ import torch
 
 from compared import forget_compared, record_compared
 from oracle import COMPARED_OPERATORS
+from quantized_cases import using_engine
 
 
 @pytest.fixture(autouse=True)
@@ -19,6 +20,12 @@ def seeded():
 def without_preload(monkeypatch):
     """A sanitized lite_run has its own runtime, and refuses the one that Python was given."""
     monkeypatch.delenv("LD_PRELOAD", raising=False)
+
+
+@pytest.fixture
+def qnnpack():
+    with using_engine("qnnpack"):
+        yield
 
 
 def pytest_sessionstart(session):

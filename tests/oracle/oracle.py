@@ -19,6 +19,14 @@ def export(module, **save_options):
     return scripted._save_to_buffer_for_lite_interpreter(**save_options)
 
 
+def saved(model, target=None, **options):
+    """What litevm writes for a loaded model, or for the bytes of one."""
+    buffer = io.BytesIO()
+    model = litevm.load(model, threads=1) if isinstance(model, bytes) else model
+    model.save(buffer, format=target, **options)
+    return buffer.getvalue()
+
+
 def script_source(text):
     """A module whose methods are the TorchScript functions in `text`."""
     # A class of its own, since define() adds to the type that instances of a class share.
@@ -141,3 +149,9 @@ class Pair:
         if not isinstance(want, Raised):
             COMPARED_OPERATORS.update(self.ran)
         return want
+
+    def check_succeeds(self, method, *args):
+        """As `check`, which also passes if all three raise. This does not."""
+        result = self.check(method, *args)
+        assert not isinstance(result, Raised), result
+        return result

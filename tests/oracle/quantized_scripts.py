@@ -1,6 +1,6 @@
 """What the tests of quantizing and of quantized layers share."""
 
-from oracle import Pair, Raised, script_source
+from oracle import Pair, script_source
 
 QUINT8, QINT8, QINT32, QUINT4 = 13, 12, 14, 16  # A script holds a dtype as its number.
 Q = "torch.ops.quantized"
@@ -11,6 +11,4 @@ def script(parameters, *lines):
 
 
 def passes(pair, *arguments):
-    result = pair.check("run", *arguments)
-    assert not isinstance(result, Raised), result
-    return result
+    return pair.check_succeeds("run", *arguments)

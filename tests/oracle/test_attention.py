@@ -3,7 +3,7 @@ import torch
 
 import litevm
 from expressions import check_each
-from oracle import Pair, Raised, assert_same, export, script_source
+from oracle import Pair, assert_same, export, script_source
 
 
 @pytest.mark.parametrize(
@@ -133,6 +133,6 @@ class SelfAttention(torch.nn.Module):
 
 def test_multi_head_attention_with_constant_weights():
     pair, x = Pair(SelfAttention()), torch.randn(2, 9, 12)
-    assert not isinstance(pair.check("forward", x), Raised)
+    pair.check_succeeds("forward", x)
     for other in (x[:1, :1], x[:, :, :6], x.double()):
         pair.check("forward", other)

@@ -43,11 +43,6 @@ def pair():
     return Pair(script_source(SOURCE))
 
 
-def check_succeeds(pair, method, *args):
-    result = pair.check(method, *args)
-    assert not isinstance(result, Raised), result
-
-
 SHAPES = [(), (0,), (2, 0), (5,), (3, 4), (2, 45), (2, 2, 3), (2, 3, 2, 2), (2, 2, 30)]
 
 
@@ -58,12 +53,12 @@ def test_tensors_print_alike_at_every_scale(pair, shape):
         scaled = numbers * 10.0**power
         holed = scaled.where(numbers < 1, math.inf).where(numbers > -1, math.nan)
         for tensor in (scaled, scaled.round(), scaled.float(), scaled * numbers**9, holed):
-            check_succeeds(pair, "text", tensor)
+            pair.check_succeeds("text", tensor)
 
 
 @pytest.mark.parametrize("dtype", "uint8 int8 int16 int32 int64 half bfloat16 bool cfloat".split())
 def test_tensors_print_their_type(pair, dtype):
-    check_succeeds(pair, "text", (torch.arange(6).view(2, 3) * 20).to(getattr(torch, dtype)).t())
+    pair.check_succeeds("text", (torch.arange(6).view(2, 3) * 20).to(getattr(torch, dtype)).t())
 
 
 VALUES = [
@@ -74,7 +69,7 @@ VALUES = [
 
 @pytest.mark.parametrize("value", VALUES, ids=repr)
 def test_values_print_and_hash_alike(pair, value):
-    check_succeeds(pair, "text", value)
+    pair.check_succeeds("text", value)
     pair.check("hashed", value)
 
 
@@ -111,22 +106,22 @@ def test_print_writes_to_standard_output_on_every_call(pair, capfd):
 
 
 def test_strings_are_bytes(pair):
-    check_succeeds(pair, "codes", "naïve 語")
+    pair.check_succeeds("codes", "naïve 語")
 
 
 def test_lines_and_words_end_where_they_do_in_pytorch(pair):
-    check_succeeds(pair, "lines", "a\r\nb\n\nc\rd\x0b\x0c\x1c\x1d\x1e\x1fe")
+    pair.check_succeeds("lines", "a\r\nb\n\nc\rd\x0b\x0c\x1c\x1d\x1e\x1fe")
     for code in [*range(128), 0xA0, 0xE0]:
-        check_succeeds(pair, "lines", f"a{chr(code)}b")
+        pair.check_succeeds("lines", f"a{chr(code)}b")
 
 
 def test_tuples_sort_item_by_item(pair):
-    check_succeeds(pair, "ranked", [(i * 7 % 5 / 2, "cab"[i % 3]) for i in range(40)])
+    pair.check_succeeds("ranked", [(i * 7 % 5 / 2, "cab"[i % 3]) for i in range(40)])
 
 
 def test_results_alias_their_arguments_as_in_pytorch(pair):
-    check_succeeds(pair, "aliases", [1, 2], [1])
-    check_succeeds(pair, "aliases", [1], [1, 2])
+    pair.check_succeeds("aliases", [1, 2], [1])
+    pair.check_succeeds("aliases", [1], [1, 2])
 
 
 @torch.jit.interface
@@ -160,6 +155,6 @@ class Chooser(torch.nn.Module):
 def test_a_submodule_can_be_chosen_at_run_time():
     pair = Pair(Chooser())
     for index, name in [(0, "a"), (2, "b"), (0, "b")]:
-        check_succeeds(pair, "forward", index, name)
+        pair.check_succeeds("forward", index, name)
     for index, name in [(3, "a"), (-1, "a"), (0, "c")]:
         assert isinstance(pair.check("forward", index, name), Raised)

@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from expressions import check_each, sample
-from oracle import Pair, Raised
+from oracle import Pair
 from window_cases import images, picker
 
 PARAMETERS = (
@@ -80,4 +80,4 @@ class Block(nn.Module):
 def test_layers_with_constant_weights_match_pytorch(spatial, traced):
     block, x = Block(spatial).eval(), sample((2, 4, *[5] * spatial))
     pair = Pair(torch.jit.trace(block, x) if traced else block)
-    assert not isinstance(pair.check("forward", x), Raised)
+    pair.check_succeeds("forward", x)

@@ -130,6 +130,5 @@ class Branches(torch.nn.Module):
 
 @pytest.mark.parametrize("format", [torch.contiguous_format, torch.channels_last])
 def test_joining_between_convolutions_does_not_reveal_the_optimisers_layout(format):
-    torch.manual_seed(0)
     image = torch.rand(1, 3, 6, 5).contiguous(memory_format=format)
     assert isinstance(Pair(Branches().eval()).check("forward", image), tuple)

@@ -74,7 +74,7 @@ def run(self, x, s, z):
   return whole, part, by_channel
 """)
     )
-    pair.check("run", sample((2, 3, 4, 5), torch.int8).float(), scales(8), zero_points(8))
+    pair.check_succeeds("run", sample((2, 3, 4, 5), torch.int8).float(), scales(8), zero_points(8))
 
 
 @each_range

@@ -77,7 +77,7 @@ class Tables(torch.nn.Module):
 @pytest.mark.parametrize("suffix", ["", "_4bit"])
 def test_packed_tables(suffix):
     pair = Pair(Tables(getattr(quantization, f"float_qparams_weight_only_qconfig{suffix}")).eval())
-    pair.check("forward", INDICES, OFFSETS)
+    pair.check_succeeds("forward", INDICES, OFFSETS)
     pair.check("forward", INDICES + 1, OFFSETS)
 
 
@@ -91,4 +91,4 @@ def test_a_table_that_is_packed_in_the_call():
       return ops.quantized.embedding_byte(packed, indices), unpacked, state
     """.replace("ops.", "torch.ops.")
     scales, zeros = torch.rand(10) / 30, torch.rand(10) * 200
-    Pair(script_source(source)).check("run", torch.randn(10, 6), scales, zeros, INDICES)
+    Pair(script_source(source)).check_succeeds("run", torch.randn(10, 6), scales, zeros, INDICES)

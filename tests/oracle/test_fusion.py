@@ -37,7 +37,6 @@ def operators_that_ran(pair, x):
 
 @pytest.mark.parametrize("activation", ACTIVATIONS, ids=str)
 def test_an_activation_between_a_layer_and_its_residual(activation):
-    torch.manual_seed(0)
     image = 3 * torch.randn(2, 19, 5, 6)
     layers = [
         (nn.Conv2d(19, 19, 1), image),
@@ -50,7 +49,7 @@ def test_an_activation_between_a_layer_and_its_residual(activation):
         (nn.Linear(6, 6), image[0, 0, :1]),
     ]
     for layer, x in layers:
-        Pair(Residual(layer, activation, nn.Dropout()).eval()).check("forward", x)
+        Pair(Residual(layer, activation, nn.Dropout()).eval()).check_succeeds("forward", x)
 
 
 @pytest.mark.parametrize("form", ["scripted", "channels_last", "optimize_for_mobile"])
@@ -59,7 +58,6 @@ def test_streamed_bottlenecks(form):
         convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, groups=groups)
         return convolution, nn.BatchNorm2d(outputs), nn.Hardswish()
 
-    torch.manual_seed(0)
     model = nn.Sequential(
         *unit(3, 20, 3, 2),
         *unit(20, 20, 3, groups=20),
@@ -71,7 +69,7 @@ def test_streamed_bottlenecks(form):
         image = image.contiguous(memory_format=torch.channels_last)
     scripted = torch.jit.script(model)
     pair = Pair(optimize_for_mobile(scripted) if form == "optimize_for_mobile" else scripted)
-    pair.check("forward", image)
+    pair.check_succeeds("forward", image)
     assert [name.count("conv2d") for name in operators_that_ran(pair, image)] == [3, 3]
 
 
@@ -95,7 +93,6 @@ class RescaledAtLoad(nn.Module):
 
 def test_a_weight_that_was_written_at_load_survives_being_packed(tmp_path):
     """Packing drops the file's pages, and one row is then multiplied by the original weights."""
-    torch.manual_seed(0)
     module = RescaledAtLoad().eval()
     weight = 2 * module.weight
     path = tmp_path / "model.ptl"

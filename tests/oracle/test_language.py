@@ -75,8 +75,8 @@ def test_containers_are_taken_apart_and_told_apart(form):
     assert isinstance(pair.check("take_apart", (1, 2.5, "a"), {"a": [3]}), Raised)
     assert isinstance(pair.check("take_apart", (1, 2.5, "b"), {"a": [3, 4]}), Raised)
     for value in (["a"], [1], {"a": 1}, {"a": 1.5}, 3, 2.5, True, None, (1, 2), "text"):
-        pair.check("classify", value)
-    pair.check("convert", torch.arange(6.0).view(2, 3).t())
+        pair.check_succeeds("classify", value)
+    pair.check_succeeds("convert", torch.arange(6.0).view(2, 3).t())
 
 
 class LooksLikeCode(nn.Module):

@@ -88,7 +88,7 @@ def test_a_transposed_convolution_absorbs_what_follows(spatial):
     block[1].running_var.uniform_(0.1, 2)
     x = sample((2, 4, *[3, 4, 2][:spatial]))
     for model in (block, optimize_for_mobile(torch.jit.script(block))):
-        assert not isinstance(Pair(model).check("forward", x), Raised)
+        Pair(model).check_succeeds("forward", x)
     assert isinstance(Pair(block).check("forward", x[:, :3]), Raised)
 
 

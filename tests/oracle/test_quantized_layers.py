@@ -13,17 +13,11 @@ from torch.ao.quantization import quantize_dynamic
 
 import litevm
 from expressions import check_each, layouts, sample
-from oracle import Pair, Raised, assert_same, export, script_source
-from quantized_cases import using_engine
+from oracle import Pair, Raised, assert_same, export, saved, script_source
+from quantized_cases import quiet, using_engine
 from quantized_scripts import QINT8, QINT32, QUINT8, Q, passes, script
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
-
-
-@pytest.fixture(autouse=True)
-def qnnpack():
-    with using_engine("qnnpack"):
-        yield
+pytestmark = [quiet, pytest.mark.usefixtures("qnnpack")]
 
 
 # Each makes `w` from the floats `weight`, whose output channels lie along `axis`.
@@ -288,8 +282,7 @@ def test_recurrent_layers(kind, dtype, name):
     with using_engine(name):
         data = export(quantize_dynamic(Sequences(kind).eval(), {kind}, dtype))
         for each in [data, *resaved(data)]:
-            result = Pair(each).check("forward", sample((3, 4, 6)), torch.tensor([4, 2, 1]))
-            assert not isinstance(result, Raised)
+            Pair(each).check_succeeds("forward", sample((3, 4, 6)), torch.tensor([4, 2, 1]))
 
 
 @pytest.mark.parametrize("kind", ["lstm", "gru", "rnn_tanh", "rnn_relu"])
@@ -330,10 +323,7 @@ def test_cell_parameters_made_by_the_model(name, parameters):
 
 
 def resaved(data):
-    for target in ["zip", "flatbuffer"]:
-        buffer = io.BytesIO()
-        litevm.load(data, threads=1).save(buffer, format=target)
-        yield buffer.getvalue()
+    return [saved(data, target) for target in ("zip", "flatbuffer")]
 
 
 class Stored(nn.Module):

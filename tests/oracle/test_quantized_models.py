@@ -1,7 +1,5 @@
 """Whole models, quantized and exported in the ways that PyTorch's tutorials show."""
 
-import io
-
 import pytest
 import torch
 from torch import nn
@@ -9,8 +7,7 @@ from torch.ao import quantization
 from torch.ao.quantization import quantize_fx
 from torch.utils.mobile_optimizer import optimize_for_mobile
 
-import litevm
-from oracle import Pair, Raised, export
+from oracle import Pair, export, saved
 from quantized_cases import quiet, using_engine
 
 pytestmark = quiet
@@ -54,8 +51,6 @@ def test_a_model_runs_as_exported_and_after_each_conversion(prepare, finish):
         observed(x)
         files = [export(finish(torch.jit.script(quantize_fx.convert_fx(observed.eval())).eval()))]
         for target in ["flatbuffer", "zip"]:
-            buffer = io.BytesIO()
-            litevm.load(files[-1], threads=1).save(buffer, format=target)
-            files.append(buffer.getvalue())
+            files.append(saved(files[-1], target))
         for data in files:
-            assert not isinstance(Pair(data).check("forward", x), Raised)
+            Pair(data).check_succeeds("forward", x)

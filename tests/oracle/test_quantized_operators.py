@@ -193,7 +193,7 @@ def test_parameters_that_no_integer_could_have_are_errors():
         ("quantized::hardswish", x, 0.1, -1),
         ("quantized::add.Scalar", x, float("nan")),
     ]:
-        with pytest.raises(Exception, match=r"out of range|cannot add"):
+        with pytest.raises(litevm.Error, match=r"out of range|cannot add"):
             call_litevm(name, *args)
     for scale in (0.0, float("nan"), float("inf"), -1.0):
         for name in PAIRS:

@@ -6,16 +6,10 @@ import torch
 from expressions import check_each, layouts, sample
 from hand_written import Call, Container, Method, Parameter, file_with
 from oracle import Pair, Raised
-from quantized_cases import using_engine
+from quantized_cases import quiet
 from quantized_scripts import QINT8, QINT32, QUINT4, QUINT8, passes, script
 
-pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::UserWarning")
-
-
-@pytest.fixture(autouse=True)
-def qnnpack():
-    with using_engine("qnnpack"):
-        yield
+pytestmark = [quiet, pytest.mark.usefixtures("qnnpack")]
 
 
 PER_TENSOR = "q.int_repr(), q.dequantize(), q.q_scale(), q.q_zero_point()"

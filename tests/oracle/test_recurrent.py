@@ -43,11 +43,11 @@ def test_a_network_agrees_on_padded_and_packed_sequences(name, dtype):
     pair = Pair(Runner(network))
     x = torch.randn(4, 4, 3, dtype=dtype)
     for each in (x, x.transpose(0, 1)[:3], x[0]):
-        assert not isinstance(pair.check("forward", each), Raised)
+        pair.check_succeeds("forward", each)
     # Traced, since the lite interpreter cannot load the type that scripting a PackedSequence gives.
     pair = Pair(torch.jit.trace(PackedRunner(network), (x, torch.tensor([4, 4, 4, 4]))))
-    assert not isinstance(pair.check("forward", x, torch.tensor([2, 4, 1, 2])), Raised)
-    assert not isinstance(pair.check("forward", x, torch.tensor([2, 4])), Raised)
+    pair.check_succeeds("forward", x, torch.tensor([2, 4, 1, 2]))
+    pair.check_succeeds("forward", x, torch.tensor([2, 4]))
     assert isinstance(pair.check("forward", x, torch.tensor([2, 4, 0, 2])), Raised)
 
 
@@ -100,6 +100,6 @@ class Stepper(Runner):
 def test_a_cell_with_constant_weights_agrees_and_refuses_the_same_inputs(name):
     pair = Pair(Stepper(getattr(nn, name)(3, 37)))
     for shape in [(1, 3), (7, 3), (3,)]:
-        assert not isinstance(pair.check("forward", torch.randn(shape)), Raised)
+        pair.check_succeeds("forward", torch.randn(shape))
     for x in (torch.randn(2, 4), torch.randn(2, 3).double()):
         assert isinstance(pair.check("forward", x), Raised)

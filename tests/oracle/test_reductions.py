@@ -130,7 +130,7 @@ def test_equal_compares_shapes_and_values():
 def test_large_inputs_give_one_result_on_any_number_of_threads(shape, call):
     x = torch.randint(0, 5000, shape) / 64 + 100
     data = export(script_source(f"def run(self, x):\n  return x.{call}\n"))
-    Pair(data).check("run", x)
+    Pair(data).check_succeeds("run", x)
     alone, together = (litevm.load(data, threads=n).run_method("run", x.numpy()) for n in (1, 3))
     np.testing.assert_array_equal(alone, together)
 
@@ -164,4 +164,4 @@ class AfterConvolution(torch.nn.Module):
 
 
 def test_the_layout_that_the_optimiser_gives_a_convolution_does_not_show():
-    Pair(AfterConvolution().eval()).check("forward", sample((2, 3, 9, 8)))
+    Pair(AfterConvolution().eval()).check_succeeds("forward", sample((2, 3, 9, 8)))

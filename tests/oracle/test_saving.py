@@ -9,9 +9,10 @@ import pytest
 import torch
 from torch import Tensor, nn
 from torch.jit.mobile import _backport_for_mobile_to_buffer, _load_for_lite_interpreter
+from torch.utils.mobile_optimizer import optimize_for_mobile
 
 import litevm
-from oracle import Pair, assert_same, export, outcome, script_source
+from oracle import Pair, assert_same, export, outcome, saved, script_source
 
 ROUTES = [
     ("zip", "zip"),
@@ -25,13 +26,6 @@ every_target = pytest.mark.parametrize("target", ["zip", "flatbuffer"])
 
 def exported(module, form, **options):
     return export(module, _use_flatbuffer=form == "flatbuffer", **options)
-
-
-def saved(model, target=None, **options):
-    buffer = io.BytesIO()
-    model = litevm.load(model, threads=1) if isinstance(model, bytes) else model
-    model.save(buffer, format=target, **options)
-    return buffer.getvalue()
 
 
 def in_torch(data):
@@ -65,7 +59,7 @@ def test_every_kind_of_value_survives(source, target):
     data = exported(Values(), source)
     # A tensor that PyTorch reads from a flatbuffer is valid only while its module lives.
     before, after = Pair(data), Pair(saved(data, target))
-    assert_same(after.check("forward"), before.check("forward"))
+    assert_same(after.check("forward"), before.check_succeeds("forward"))
 
 
 class Memory(nn.Module):
@@ -243,7 +237,7 @@ def test_tracebacks_survive_unless_they_are_stripped():
     assert "<--- HERE" not in report(stripped)
     names = zipfile.ZipFile(io.BytesIO(stripped)).namelist()
     assert not [name for name in names if "debug" in name or "code/" in name]
-    Pair(stripped).check("forward", torch.ones(1, 3))
+    Pair(stripped).check_succeeds("forward", torch.ones(1, 3))
 
 
 def test_debug_handles_pass_through_a_flatbuffer():
@@ -321,14 +315,11 @@ def test_a_list_that_contains_itself_is_refused(target):
         saved(model, target)
 
 
-@pytest.mark.parametrize("form", ["zip", "flatbuffer"])
-def test_packed_weights_are_saved_after_they_have_been_used(form):
-    from torch.utils.mobile_optimizer import optimize_for_mobile
-
+@every_target
+def test_packed_weights_are_saved_after_they_have_been_used(target):
     layers = torch.nn.Sequential(torch.nn.Conv2d(2, 3, 3), torch.nn.ReLU(), torch.nn.Linear(2, 2))
     data = export(optimize_for_mobile(torch.jit.script(layers.eval())))
-    image, model, saved = torch.randn(1, 2, 4, 4), litevm.load(data), io.BytesIO()
+    image, model = torch.randn(1, 2, 4, 4), litevm.load(data)
     model(image)
-    model.save(saved, format=form)
     want = Pair(data).check("forward", image)
-    assert torch.equal(Pair(saved.getvalue()).check("forward", image), want)
+    assert torch.equal(Pair(saved(model, target)).check("forward", image), want)

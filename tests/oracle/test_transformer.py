@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 import litevm
 from expressions import check_each, sample
-from oracle import Pair, Raised, export, script_source
+from oracle import Pair, export, script_source
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -33,7 +33,7 @@ def test_an_encoder_heeds_every_kind_of_mask(options):
     x, causal = sample((3, 5, 8)), torch.ones(5, 5, dtype=torch.bool).triu(1)
     for padding in (None, ~real_rows(4, 1, 3), ~real_rows(5, 2, 3).flip(1) & ~real_rows(1, 1, 1)):
         for mask in (None, causal):
-            assert not isinstance(pair.check("forward", x, mask, padding), Raised)
+            pair.check_succeeds("forward", x, mask, padding)
             assert "aten::_transformer_encoder_layer_fwd" in pair.ran
 
 
@@ -61,8 +61,7 @@ def test_multi_head_attention_takes_nested_tensors(averages):
     """
     parameters = [sample(shape) / 4 for shape in ((24, 8), (24,), (8, 8), (8,))]
     pair = Pair(script_source(source))
-    outcome = pair.check("run", sample((3, 5, 8)), real_rows(4, 1, 3), parameters)
-    assert not isinstance(outcome, Raised)
+    pair.check_succeeds("run", sample((3, 5, 8)), real_rows(4, 1, 3), parameters)
 
 
 @pytest.mark.parametrize("use", ["n", "[n]", "n.relu()", "n[0]", "torch.cat([n, n])", "n.size(1)"])

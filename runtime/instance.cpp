@@ -98,6 +98,8 @@ Value Instance::interpret(Context& context, const Function& method, std::vector<
   std::vector<Value> containers;
   std::copy_if(arguments.begin(), arguments.end(), std::back_inserter(containers),
                [](const Value& each) { return each.kind() >= ValueKind::List; });
+  const bool limits_nesting = executable_.limits.nesting < kMaxValueDepth;
+  if (limits_nesting) check_nesting(containers);
   arguments.insert(arguments.begin(), root_);
 
   // Whatever time is left, or the caller could see a tensor with the optimiser's strides.
@@ -117,7 +119,7 @@ Value Instance::interpret(Context& context, const Function& method, std::vector<
   }
   hand_back_containers();
   hand_to_caller(context, result);
-  if (executable_.limits.nesting < kMaxValueDepth) check_nesting({&result, 1});
+  if (limits_nesting) check_nesting({&result, 1});
   allocator_->trim();
   return result;
 }

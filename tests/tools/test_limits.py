@@ -43,3 +43,10 @@ def test_a_module_goes_on_after_a_result_that_is_too_deep():
             model.run_method("wrap", 6)
         assert raised.value.kind == "limit"
         assert model.run_method("wrap", 1) == [[], []]
+
+
+def test_an_argument_that_is_too_deep_is_refused():
+    model = litevm.load(LIMITS.parent / "python/probe.ptl", limits={"nesting": 6})
+    with pytest.raises(litevm.Error, match="nested more than 6 deep"):
+        model.run_method("is_int_list", [[[[[[[1]]]]]]])
+    assert model.run_method("is_int_list", [1]) is True

@@ -5,25 +5,31 @@ if(NOT LITEVM_SELECTED_OPS AND NOT ANDROID AND NOT IOS AND NOT CMAKE_SYSTEM_PROC
 endif()
 
 # These are compiled for size. The first never loop over a tensor's elements.
-set(patterns bytecode/* debug/* runtime/* serializer/* ops/builtins/* core/registry core/schema core/type
-  ops/tensor/properties ops/tensor/reshape ops/tensor/slices ops/tensor/views
-  # These check arguments, and leave the long loops to the kernels.
-  ops/linalg/einsum ops/linalg/products ops/nn/convolution_operators ops/nn/prepacked ops/nn/transformer
-  ops/quantized/convolution_operators ops/quantized/plain_forms ops/quantized/recurrent ops/recurrent/networks
-  ops/spectral/fft ops/spectral/short_time ops/tensor/join ops/xnnpack/layer*
+set(patterns bytecode/* debug/* runtime/* serializer/* ops/builtin ops/builtins/*
+  core/error core/nesting core/registry core/repr core/scanner core/schema core/type
+  ops/executorch/primitives ops/tensor/properties ops/tensor/reshape ops/tensor/slices ops/tensor/views
+  # These check arguments, and leave the long float32 and int8 loops to the kernels.
+  ops/executorch/cached_attention ops/executorch/copies ops/executorch/integer_weights ops/indexing/subscripts
+  ops/linalg/decompositions ops/linalg/einsum ops/linalg/products ops/nn/attention ops/nn/batch_norm
+  ops/nn/constant_products ops/nn/convolution* ops/nn/images ops/nn/linear ops/nn/matmul ops/nn/pooling
+  ops/nn/prepa* ops/nn/transformer ops/nn/transposed_convolution ops/nn/volumes ops/nn/weights
+  ops/quantized/activations ops/quantized/conversions ops/quantized/convolution* ops/quantized/linear
+  ops/quantized/plain_forms ops/quantized/recurrent ops/recurrent/networks ops/spectral/fft ops/spectral/short_time
+  ops/tensor/conversions ops/tensor/copies ops/tensor/dropout ops/tensor/join ops/tensor/overlays
+  ops/tensor/reinterpret ops/xnnpack/layer*
+  # These spend their time in the kernels, or in the C library's functions.
+  ops/elementwise/special ops/elementwise/transcendental
   # Inference spends little time in these.
-  ops/creation/* ops/executorch/gradients ops/linalg/functions ops/linalg/solving ops/losses/*
-  ops/quantized/fake_quantization ops/reduction/calculus ops/reduction/histograms ops/sorting/statistics)
+  ops/creation/* ops/executorch/gradients ops/linalg/functions ops/linalg/qr ops/linalg/solving ops/losses/*
+  ops/nn/patches ops/quantized/fake_quantization ops/reduction/calculus ops/reduction/histograms
+  ops/sorting/statistics ops/sorting/unique)
 if(LITEVM_SELECTED_OPS)
   # These are in nearly every model, and leave the long float32 loops to the kernels.
-  list(APPEND patterns core/* vm/routine ops/builtin
+  list(APPEND patterns core/* vm/routine
     ops/elementwise/arithmetic ops/elementwise/clamp ops/elementwise/driver ops/elementwise/result
     ops/elementwise/runner ops/elementwise/small
     ops/kernels/convolution ops/kernels/dispatch ops/kernels/filter ops/kernels/stream ops/kernels/winograd
-    ops/nn/batch_norm ops/nn/constant_products ops/nn/convolution* ops/nn/images ops/nn/linear ops/nn/matmul
-    ops/nn/pooling ops/nn/prepa* ops/nn/transposed_convolution ops/nn/volumes ops/nn/weights
-    ops/reduction/axes ops/reduction/driver ops/reduction/sums
-    ops/tensor/dropout ops/tensor/reinterpret)
+    ops/reduction/axes ops/reduction/driver ops/reduction/sums)
   # This slows a loop over numbers several times, so it is only for models whose time goes on kernels.
   if(LITEVM_KEPT_ROWS MATCHES "(^|;)(convolution|prepacked|quantized_conv)_operators ")
     list(APPEND patterns vm/interpreter)

@@ -190,7 +190,9 @@ part_coverage() {
   cmake --build build/coverage --parallel "$(nproc)"
   find build/coverage -name '*.gcda' -delete
   ctest --test-dir build/coverage --parallel "$(nproc)" --no-tests=error --output-on-failure
-  LITEVM_BUILD_DIR=$PWD/build/coverage .venv/bin/python -m pytest -q tests/tools tests/python
+  # That test limits the size of files, and would meet gcov's complaints in the output.
+  LITEVM_BUILD_DIR=$PWD/build/coverage .venv/bin/python -m pytest -q tests/tools tests/python \
+    -k 'not test_a_dump_that_cannot_be_written'
   check_cases build/zoo_pte --runtime lite_run --program build/coverage/bin/lite_run
   local lines=(.venv/bin/gcovr build/coverage --fail-under-line 90 --merge-lines)
   "${lines[@]}" --filter serializer/

@@ -7,6 +7,7 @@ from torch.export import Dim
 
 import litevm
 from exporting import assert_close, export
+from operator_programs import define_quantized_operators
 from weights import for_images, randomized
 
 BOTH = pytest.mark.parametrize("xnnpack", [False, True], ids=["portable", "xnnpack"])
@@ -116,6 +117,8 @@ def test_weights_spread_over_two_data_files():
 
 
 def test_constants_folded_by_the_exporter():
+    # Or this pass would have quantized_decomposed::add decomposed in every later export.
+    define_quantized_operators()
     export_net(config={"do_quant_fusion_and_const_prop": True}).check()
 
 

@@ -15,7 +15,7 @@ constexpr size_t kMostExpiring = 32;
 constexpr TableText<20> kSpellings[] = {
     "",  // General
     "",  // Call
-#define LITEVM_STEP(name, spelling, ...) spelling,
+#define LITEVM_STEP(name, spelling, ...) TableText<20>(spelling),
 #include "vm/steps.def"
 #undef LITEVM_STEP
 };

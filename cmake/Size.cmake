@@ -14,7 +14,8 @@ set(patterns bytecode/* debug/* runtime/* serializer/* ops/builtin ops/builtins/
   ops/nn/constant_products ops/nn/convolution* ops/nn/images ops/nn/linear ops/nn/matmul ops/nn/pooling
   ops/nn/prepa* ops/nn/transformer ops/nn/transposed_convolution ops/nn/volumes ops/nn/weights
   ops/quantized/activations ops/quantized/conversions ops/quantized/convolution* ops/quantized/linear
-  ops/quantized/plain_forms ops/quantized/recurrent ops/recurrent/networks ops/spectral/fft ops/spectral/short_time
+  ops/quantized/plain_forms ops/quantized/recurrent ops/recurrent/networks
+  ops/spectral/fft ops/spectral/short_time ops/spectral/windows
   ops/tensor/conversions ops/tensor/copies ops/tensor/dropout ops/tensor/join ops/tensor/overlays
   ops/tensor/reinterpret ops/xnnpack/layer*
   # These spend their time in the kernels, or in the C library's functions.

@@ -90,6 +90,14 @@ TEST_CASE("checking a type stops at the time limit, though shared items unfold w
   CHECK_ERROR(type.accepts(value), "the time limit was reached");
 }
 
+TEST_CASE("the type of a tuple that repeats a long tuple is held to the limit on memory") {
+  const Value row = Value::tuple(std::vector<Value>(10'000, 1));
+  const Value rows = Value::tuple(std::vector<Value>(100, row));
+  const Limits limits{.memory = 1'000'000};
+  const Budget budget(limits);
+  CHECK_ERROR(rows.type(), "memory limit");
+}
+
 TEST_CASE("an empty dict has no oldest entry") {
   const Value dict = Value::dict(TypeKind::Int, TypeKind::Int);
   CHECK_ERROR(dict.as_dict().front(), "the dict is empty");

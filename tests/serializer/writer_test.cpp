@@ -2,7 +2,9 @@
 #include <random>
 
 #include "core/tensor_impl.h"
+#include "serializer/bytes.h"
 #include "serializer/model_writer.h"
+#include "serializer/zip_writer.h"
 #include "tests/support/helpers.h"
 
 using namespace litevm;
@@ -182,6 +184,28 @@ TEST_CASE("a zip that names one long string very many times is held to the limit
   options.limits.memory = 1'000'000;
   CHECK(bytes.size() < 100'000);
   CHECK_ERROR(Program::load(Source::memory(bytes), options), "bytecode.pkl");
+}
+
+TEST_CASE("a record that a zip names in both cases is inflated once") {
+  const Value pair = Value::tuple({counting({4}), counting({4})});
+  const Bytes sound = written(holding(pair), FileFormat::Zip);
+  const ZipReader reader(Source::memory(sound));
+  const Bytes respelled = write_to_memory([&](ByteSink& sink) {
+    ZipWriter writer(sink);
+    for (const ZipReader::Record& record : reader.records()) {
+      std::string content(as_text(*reader.read(record.name)));
+      if (record.name == "data.pkl") {
+        const std::string one_letter("X\1\0\0\0", 5);
+        content.at(content.find(one_letter + "0") + 5) = 'a';
+        content.at(content.find(one_letter + "1") + 5) = 'A';
+      }
+      writer.add(record.name == "data/0" ? "data/a" : record.name, content,
+                 ZipWriter::Method::Deflate);
+    }
+    writer.finish();
+  });
+  const Value read = held_by(read_model_file(Source::memory(respelled)));
+  CHECK(read.as_tuple()[0].as_tensor().raw_data() == read.as_tuple()[1].as_tensor().raw_data());
 }
 
 TEST_CASE("a truncated flatbuffer is called so") {

@@ -1,15 +1,16 @@
 """Writes the models that these tests run, beside this file."""
 
-import runpy
+import sys
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
+sys.path.append(str(Path(__file__).resolve().parents[2] / "support"))
+
+from source_paths import write_without_debug_records
+
 HERE = Path(__file__).parent
-write_without_debug_records = runpy.run_path(str(HERE.parents[2] / "examples/digits/train.py"))[
-    "write_without_debug_records"
-]
 
 torch.library.define("bridge::scale", "(Tensor x, float by) -> Tensor")
 torch.library.define("bridge::ends", "(Tensor x, int[] skip, int[]? more) -> (Tensor, int)")

@@ -155,9 +155,10 @@ build_sanitized() {
 }
 
 part_sanitizers() {
+  build_release
   build_sanitized
   ctest --preset asan --parallel "$(nproc)" --no-tests=error
-  LITEVM_BUILD_DIR=$PWD/build/asan .venv/bin/python -m pytest -q tests/tools
+  LITEVM_PROGRAM_DIR=build/asan/bin .venv/bin/python -m pytest -q tests/tools
   step "PyTorch's operator samples, and the tests in tests/oracle, under the sanitizers"
   # Python itself is not sanitized: it must load the runtime first, and it leaks by design.
   local sanitized=(env LITEVM_BUILD_DIR="$PWD/build/asan"

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-BIN = Path(os.environ.get("LITEVM_BUILD_DIR", ROOT / "build/release")).resolve() / "bin"
+BUILD = Path(os.environ.get("LITEVM_BUILD_DIR", ROOT / "build/release"))
+# A sanitized or emulated build has programs to test, but no package that this Python can import.
+BIN = Path(os.environ.get("LITEVM_PROGRAM_DIR", BUILD / "bin")).resolve()
 
 
 def refuse_constant(name):

@@ -11,7 +11,9 @@ TEST_CASE("a program's limits hold for its modules, and a call may have its own 
   ok(litevm_options_set_limit, options, "memory", 1e7);
   ok(litevm_options_set_check_crc, options, true);
   const Module module = instantiate(load("../limits/greedy.ptl", options));
-  CHECK_ERROR(failed_call(module, "huge"), LITEVM_ERROR_LIMIT, "the memory limit of 10000000");
+  // 14 GB pass a 32-bit address space before they reach the limit.
+  CHECK_ERROR(failed_call(module, "huge"), LITEVM_ERROR_LIMIT,
+              sizeof(void*) == 4 ? "a 32-bit process" : "the memory limit of 10000000");
   ok(litevm_options_set_limit, options, "time", 0.01);
   CHECK_ERROR(failed_call(module, "forward", {}, nullptr, options), LITEVM_ERROR_LIMIT,
               "the time limit");

@@ -55,7 +55,7 @@ def compile_to_assembly(build: Path, source: str, compiler: list[str]) -> str:
 
 def innermost_loops(assembly: str, symbol: str) -> Iterator[list[str]]:
     """The runs of instructions in one function that end by branching back to their own label."""
-    function = re.search(rf"^_Z\w*N_NEON\w*{symbol}\w*:.*?\.cfi_endproc", assembly, re.M | re.S)
+    function = re.search(rf"^_Z\w*N_NEON\w*{symbol}\w*:.*?^\t\.size\t", assembly, re.M | re.S)
     label, body = "", list[str]()
     for line in function[0].splitlines() if function else []:
         line = line.partition("//")[0].strip()
